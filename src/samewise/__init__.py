@@ -1,0 +1,1 @@
+"""Samewise tells whether a copy of a dataset is complete and faithful."""

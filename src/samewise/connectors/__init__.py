@@ -1,0 +1,1 @@
+"""Sources of data: one module for each, behind the contract in `base` and `hashing`."""

@@ -1,0 +1,144 @@
+"""The contract between a source of data and everything above it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from samewise.errors import InputError
+from samewise.fields import Field, FieldType, find_field
+from samewise.run import Run
+
+if TYPE_CHECKING:
+    from datetime import datetime
+
+    from samewise.connectors.hashing import Hasher
+    from samewise.connectors.reading import Reading
+    from samewise.expressions import Expression
+
+
+@dataclass(frozen=True)
+class Partition:
+    """A declared partition, or a file."""
+
+    name: str
+    rows: int
+    """An exact count, never a statistic."""
+
+
+class Container(ABC):
+    """A table, view, query, file or folder of like files, in one snapshot from opening to closing."""
+
+    name: str
+    """How users are shown it. Never holds a secret."""
+    fields: tuple[Field, ...]
+    primary_key: tuple[str, ...] = ()
+    format: str
+    """`parquet`, `csv`, `postgresql`, ..."""
+    partition_fields: tuple[str, ...] = ()
+    """The fields that decide which declared partition or file a row is in."""
+    bytes_moved: int = 0
+    """Received from a server so far."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.notices: list[str] = []
+
+    def field(self, name: str) -> Field:
+        return find_field(self.fields, name, self.name)
+
+    @abstractmethod
+    def estimate_rows(self) -> int | None:
+        """A cheap guess, used only to plan."""
+
+    @abstractmethod
+    def select(self, fields: Sequence[Field], where: Expression | None = None, limit: int | None = None) -> str:
+        """A query for the run's engine, with the columns c0, c1, ... held as `Kind` describes.
+
+        It may be run many times. A source that the engine cannot scan is loaded into it first.
+        """
+
+    @abstractmethod
+    def aggregate(
+        self,
+        measures: Sequence[Expression],
+        group_by: Sequence[Expression] = (),
+        where: Expression | None = None,
+    ) -> list[tuple[Any, ...]]:
+        """One row for each group, its values and then its measures, in one pass where the data lives."""
+
+    def hashers(self) -> Sequence[Hasher]:
+        """The ways in which it can digest its own rows, the cheapest first."""
+        return ()
+
+    def partitions(self, where: Expression | None = None) -> list[Partition] | None:
+        """Every declared partition or file, with the rows that match. None if it has no such parts."""
+        return None
+
+    def partitions_in_scope(self, where: Expression) -> list[Partition] | None:
+        """The parts chosen by a filter that reads only `partition_fields`."""
+        parts = self.partitions(where)
+        return None if parts is None else [part for part in parts if part.rows]
+
+    def settle(self, wanted: Mapping[str, FieldType | None]) -> None:
+        """Give each named UNTYPED field a type in `fields`: the one wanted, or (None) what all its cells are."""
+        return
+
+    def last_modified(self) -> datetime | None:
+        """When its newest file was written, if it is made of files."""
+        return None
+
+    def confirm_unchanged(self) -> None:
+        """Called before a verdict. Without a snapshot, raise TransientError if the data has changed."""
+        return
+
+    def close(self) -> None:
+        """End the snapshot."""
+        return
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A container as its datastore lists it."""
+
+    name: str
+    kind: Literal["table", "view", "file"]
+
+
+@dataclass(frozen=True)
+class Address:
+    """Where a datastore is."""
+
+    location: str
+    """A path or a URL, without its `#...`. It may hold a password."""
+    schema: str | None = None
+    confined: bool = False
+    """Refuse whatever would read a file outside the location: links, `..`, views over other files."""
+
+
+class Datastore(ABC):
+    """A database schema or a folder. It holds nothing open: each container has its own connection."""
+
+    def __init__(self, address: Address, run: Run) -> None:
+        self.address = address
+        self.run = run
+
+    @abstractmethod
+    def containers(self) -> list[Listed]:
+        """Its containers, by name."""
+
+    @abstractmethod
+    def open(self, name: str, reading: Reading | None = None) -> Container:
+        """The container of that name, matched exactly or else ignoring case. The caller closes it."""
+
+    def query(self, sql: str) -> Container:
+        """The result of one read-only query in the source's own dialect."""
+        raise InputError("Only a database can run a query. Use a filter instead.")

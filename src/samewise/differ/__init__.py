@@ -1,0 +1,1 @@
+"""The diff: pair the fields, find the suspects, judge them. It names no database."""

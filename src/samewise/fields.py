@@ -1,0 +1,96 @@
+"""Fields and their types, in terms that no single database owns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from samewise.errors import no_such
+
+MAX_DIGITS = 38
+"""The widest decimal that the engines hold. Wider numbers travel as text."""
+
+
+class Kind(StrEnum):
+    """What a value means. The comment gives the type in which a connector hands it to the engine."""
+
+    BOOLEAN = "boolean"  # BOOLEAN
+    INTEGER = "integer"  # BIGINT; anything wider is a DECIMAL
+    DECIMAL = "decimal"  # DECIMAL(precision, scale)
+    FLOAT = "float"  # DOUBLE, or REAL when `single`
+    DATE = "date"  # DATE
+    TIMESTAMP = "timestamp"  # TIMESTAMP, by `zoned` and `nanos`
+    BINARY = "binary"  # BLOB
+    TEXT = "text"  # text; CHAR(n) without its padding, an enum as its label
+    TIME = "time"  # text, HH:MM:SS[.fraction]
+    UUID = "uuid"  # text
+    JSON = "json"  # text; lists, structs and maps too
+    OTHER = "other"  # text, as the source prints it
+    UNTYPED = "untyped"  # text; a field of a delimited file whose meaning is not settled yet
+
+
+NUMBERS = frozenset({Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT})
+MOMENTS = frozenset({Kind.DATE, Kind.TIMESTAMP})
+_ALWAYS_TEXT = frozenset({Kind.TEXT, Kind.TIME, Kind.UUID, Kind.JSON, Kind.OTHER, Kind.UNTYPED})
+
+
+@dataclass(frozen=True)
+class FieldType:
+    """A kind, and how its values are held."""
+
+    kind: Kind
+    precision: int = 0
+    scale: int = 0
+    single: bool = False
+    """A 32-bit float."""
+    zoned: bool = False
+    """A timestamp that is an instant, not a wall-clock reading."""
+    nanos: bool = False
+    """A timestamp in nanoseconds, not microseconds."""
+    spelled: bool = False
+    """Held as text (`-1.5e3`, `2026-01-31 08:00:00.5+01:00`, `true`) because no engine type holds every
+    value: a NUMERIC of any width, a date that may be zero, a cell. Text that does not parse is kept."""
+    cell: bool = False
+    """From a file that writes NULL and the empty string alike. Both arrive as NULL."""
+
+    @property
+    def is_text(self) -> bool:
+        """Whether the engine holds the values as text."""
+        return self.spelled or self.kind in _ALWAYS_TEXT
+
+    @classmethod
+    def decimal(cls, precision: int | None, scale: int | None) -> "FieldType":
+        """The type for DECIMAL(precision, scale), spelled where the engines cannot hold it."""
+        if precision is None or scale is None or not 0 <= scale <= precision <= MAX_DIGITS:
+            return cls(Kind.DECIMAL, spelled=True)
+        return cls(Kind.DECIMAL, precision, scale)
+
+
+@dataclass(frozen=True)
+class Field:
+    """A named column of a container."""
+
+    name: str
+    type: FieldType
+    declared: str
+    """The type as the source names it, for people to read."""
+
+
+def loose_name(name: str) -> str:
+    """A name without its case and outer blanks."""
+    return name.strip().casefold()
+
+
+def match_field(fields: Sequence[Field], name: str) -> Field | None:
+    """The field of that name: exactly, else ignoring case and outer blanks if only one fits."""
+    for field in fields:
+        if field.name == name:
+            return field
+    alike = [field for field in fields if loose_name(field.name) == loose_name(name)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def find_field(fields: Sequence[Field], name: str, place: str) -> Field:
+    """Like `match_field`, but a missing field is an error that names the nearest."""
+    if field := match_field(fields, name):
+        return field
+    raise no_such("field", name, place, (field.name for field in fields))

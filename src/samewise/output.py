@@ -1,0 +1,49 @@
+"""Writing a file so that it is either whole or absent."""
+
+import contextlib
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from samewise.errors import InputError
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Refuse a path that cannot be written, before any long work is done for it."""
+    target = Path(path)
+    if target.is_dir():
+        raise InputError(f"Cannot write {target}: it is a folder. Name a file.")
+    if not target.parent.is_dir():
+        raise InputError(f"Cannot write {target}: the folder {target.parent} does not exist. Create it first.")
+    if not os.access(target.parent, os.W_OK) and not (target.exists() and not target.is_file()):
+        raise InputError(f"Cannot write {target}: permission denied. Choose another folder.")
+
+
+@contextlib.contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a draft to write, which becomes `path` only if the block succeeds."""
+    check_writable(path)
+    target = Path(path)
+    try:
+        if target.exists() and not target.is_file():  # A device or a pipe must not be renamed over.
+            yield target
+            return
+        target = target.resolve()
+        draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.partial")
+        try:
+            yield draft
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def write_text(path: str | os.PathLike[str], text: str) -> None:
+    """Replace `path` with the text, in UTF-8, with its line ends as given."""
+    with replacing(path) as draft:
+        draft.write_bytes(text.encode())

@@ -1,0 +1,85 @@
+"""One piece of work: its engine, its clock, who hears of its progress, and how it is stopped."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Self, TypeVar
+
+from samewise.engine import Engine
+from samewise.errors import CancelledError
+
+T = TypeVar("T")
+
+
+def _ignore(message: str) -> None:
+    """Stands in where nobody listens."""
+
+
+@dataclass
+class Run:
+    """Handed to whatever reads data. As a context manager, it closes its engine."""
+
+    engine: Engine
+    statement_timeout: float = 3600
+    """Seconds that one statement may take in a user's database."""
+    progress: Callable[[str], None] = _ignore
+    """Told what is being done now, in a few words."""
+    log: Callable[[str], None] = _ignore
+    """Told each statement sent to a database, and the reason for each choice."""
+    now: datetime = field(default_factory=lambda: datetime.now(UTC))
+    """The one value of `now()` in every expression."""
+    _cancelled: threading.Event = field(default_factory=threading.Event, init=False)
+    _stoppers: list[Callable[[], object]] = field(default_factory=list, init=False)
+
+    def cancel(self) -> None:
+        """Stop every running query. Any thread may call this; the work ends in CancelledError."""
+        self._cancelled.set()
+        self.engine.interrupt()
+        for stop in list(self._stoppers):
+            with contextlib.suppress(Exception):  # The query may have ended, or its connection gone.
+                stop()
+
+    def raise_if_cancelled(self) -> None:
+        if self._cancelled.is_set():
+            raise CancelledError("Stopped before a verdict was reached.")
+
+    def pause(self, seconds: float) -> None:
+        """Sleep, but wake on `cancel`."""
+        self._cancelled.wait(seconds)
+        self.raise_if_cancelled()
+
+    @contextlib.contextmanager
+    def stoppable(self, stop: Callable[[], object]) -> Iterator[None]:
+        """Wrap a query in a user's database: `stop` is called, from another thread, to end it early."""
+        self._stoppers.append(stop)
+        try:
+            self.raise_if_cancelled()
+            yield
+        except KeyboardInterrupt:
+            self.cancel()
+            raise
+        except Exception:
+            self.raise_if_cancelled()
+            raise
+        finally:
+            self._stoppers.remove(stop)
+
+    def together(self, *tasks: Callable[[], T]) -> list[T]:
+        """Do the tasks at once. The first error is raised when all have ended; Ctrl-C cancels them."""
+        with ThreadPoolExecutor(len(tasks), thread_name_prefix="samewise") as pool:
+            futures = [pool.submit(task) for task in tasks]
+            try:
+                wait(futures, return_when=FIRST_EXCEPTION)
+                return [future.result() for future in futures]
+            except KeyboardInterrupt:
+                self.cancel()
+                raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.engine.close()
