@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from samewise.errors import InputError
+from samewise.errors import InputError, no_such
 from samewise.fields import Field, FieldType, find_field
 from samewise.run import Run
 
@@ -39,6 +39,10 @@ class Container(ABC):
     """`parquet`, `csv`, `postgresql`, ..."""
     partition_fields: tuple[str, ...] = ()
     """The fields that decide which declared partition or file a row is in."""
+    in_place: bool = False
+    """The engine scans it where it is, so that `select` moves nothing."""
+    slow_to_scan: bool = False
+    """Each scan parses text, so that rows needed more than once are better kept."""
     bytes_moved: int = 0
     """Received from a server so far."""
 
@@ -111,6 +115,14 @@ class Listed:
 
     name: str
     kind: Literal["table", "view", "file"]
+
+
+def find_container(name: str, known: Collection[str], place: str) -> str:
+    """The known name that is meant: the same, else the only one that is the same ignoring case."""
+    alike = [name] if name in known else [other for other in known if other.casefold() == name.casefold()]
+    if len(alike) != 1:
+        raise no_such("container", name, place, known)
+    return alike[0]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,104 @@
+"""Arrow data, and the pandas and Polars frames that convert to it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+
+from samewise.connectors.local import EmbeddedContainer
+from samewise.errors import InputError, SourceError
+from samewise.fields import MAX_DIGITS, FieldType, Kind
+from samewise.run import Run
+
+
+def readable_type(arrow_type: pa.DataType) -> pa.DataType:
+    """The type to cast to so that DuckDB loses nothing. It is the same type wherever that will do."""
+    types = pa.types
+    if types.is_decimal(arrow_type):
+        fits = 0 <= arrow_type.scale <= arrow_type.precision <= MAX_DIGITS
+        return pa.decimal128(arrow_type.precision, arrow_type.scale) if fits else pa.large_string()
+    if types.is_duration(arrow_type) and arrow_type.unit == "ns":
+        return pa.duration("us")  # DuckDB would cut the nanoseconds off; this cast refuses to.
+    if types.is_float16(arrow_type):
+        return pa.float32()
+    if types.is_struct(arrow_type):
+        return pa.struct([member.with_type(readable_type(member.type)) for member in arrow_type])
+    if types.is_map(arrow_type):
+        key, item = readable_type(arrow_type.key_type), readable_type(arrow_type.item_type)
+        return arrow_type if (key, item) == (arrow_type.key_type, arrow_type.item_type) else pa.map_(key, item)
+    if hasattr(arrow_type, "value_type") and (item := readable_type(arrow_type.value_type)) != arrow_type.value_type:
+        return item if types.is_dictionary(arrow_type) else pa.large_list(item)
+    return arrow_type
+
+
+def readable(rows: Any, place: str) -> Any:
+    """A table or batch with each column in its `readable_type`, and named by position."""
+    columns = []
+    for field, column in zip(rows.schema, rows.columns, strict=True):
+        wanted = readable_type(field.type)
+        try:
+            columns.append(column if wanted == field.type else column.cast(wanted))
+        except pa.ArrowException as error:
+            raise SourceError(
+                f"The field {field.name!r} of {place} cannot be read without loss: {error}. Convert it to text first."
+            ) from error
+    return type(rows).from_arrays(columns, names=[f"f{position}" for position in range(len(columns))])
+
+
+class ArrowContainer(EmbeddedContainer):
+    """A table, which is read in place, or a stream, which is loaded once and may spill to disk."""
+
+    format = "arrow"
+
+    def __init__(self, run: Run, name: str, rows: pa.Table | pa.RecordBatchReader) -> None:
+        super().__init__(run)
+        self.name = name
+        self.read_arrow(rows)
+
+    def read_arrow(self, rows: pa.Table | pa.RecordBatchReader) -> None:
+        schema, engine = rows.schema, self.run.engine.embedded
+        if not schema.names:
+            raise InputError(f"{self.name} has no fields, so there is nothing to compare.")
+        if isinstance(rows, pa.Table):
+            self._table = engine.register(readable(rows, self.name))
+        else:
+            batches = (readable(batch, self.name) for batch in rows)
+            empty = readable(schema.empty_table(), self.name)
+            self._table = engine.load(pa.RecordBatchReader.from_batches(empty.schema, batches))
+        self.scan_from(self._table, schema.names)
+        wide = FieldType(Kind.DECIMAL, spelled=True)
+        self.fields = tuple(
+            replace(field, type=wide, declared=f"DECIMAL({source.precision},{source.scale})")
+            if pa.types.is_decimal(source) and field.type.is_text
+            else field
+            for field, source in zip(self.fields, schema.types, strict=True)
+        )
+
+    def estimate_rows(self) -> int | None:
+        return int(self.run.engine.embedded.value(f"SELECT count(*) FROM {self._table}"))
+
+
+def open_frame(frame: Any, name: str, run: Run) -> ArrowContainer:
+    """A pandas or Polars frame, or anything else that offers the Arrow stream interface."""
+    library = type(frame).__module__.partition(".")[0]
+    try:
+        if library == "pandas" and hasattr(frame, "columns"):
+            # A named index is data. An unnamed one is only the order of the rows.
+            named = [level for level in frame.index.names if level is not None and level not in frame.columns]
+            rows = pa.Table.from_pandas(frame.reset_index(named) if named else frame, preserve_index=False)
+        elif library == "polars" and hasattr(frame, "lazy"):
+            rows = frame.lazy().collect().to_arrow()
+        elif isinstance(frame, pa.Table):
+            rows = frame
+        elif hasattr(frame, "__arrow_c_stream__"):
+            rows = pa.RecordBatchReader.from_stream(frame)
+        else:
+            raise InputError(
+                f"The {name} side is a {type(frame).__name__}. Give a path, a URL, or a pandas, Polars or Arrow table."
+            )
+        return ArrowContainer(run, name, rows)
+    except (pa.ArrowException, ValueError, OverflowError) as error:
+        cause = "; ".join(map(str, error.args))
+        raise SourceError(f"Cannot read the {name} side: {cause}. Give each field one name and one type.") from error

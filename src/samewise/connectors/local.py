@@ -1,0 +1,158 @@
+"""Containers that an engine scans itself: their queries, aggregates and digests are plain SQL."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from samewise.connectors.base import Container
+from samewise.connectors.duckdb_types import typed
+from samewise.connectors.hashing import Buckets, Hasher, HashPlan, Operand
+from samewise.engine import Engine
+from samewise.engine.conversions import Converter
+from samewise.errors import InputError, SourceError
+from samewise.fields import Field, FieldType
+
+if TYPE_CHECKING:
+    from samewise.expressions import Expression
+
+
+class EmbeddedContainer(Container):
+    """Whatever DuckDB can scan. A subclass calls `scan_from` once it knows the FROM clause."""
+
+    in_place = True
+    source: str
+
+    def scan_from(self, source: str, names: Sequence[str] | None = None) -> None:
+        """Take the fields from what DuckDB finds in `source`. `names` replaces DuckDB's, which are altered
+        where they are empty or differ only in case."""
+        engine = self.run.engine.embedded
+        self.source = source
+        columns = engine.columns(f"SELECT * FROM {source}")
+        fields = []
+        self._held: dict[str, str] = {}
+        for position, (column, duckdb_type) in enumerate(columns):
+            name = column if names is None else names[position]
+            if name in self._held:
+                raise SourceError(f"{self.name} has two fields named {name!r}. Rename one of them.")
+            field_type, held = typed(duckdb_type)
+            fields.append(Field(name, field_type, str(duckdb_type)))
+            self._held[name] = held.replace("{}", engine.sql.name(column))
+        self.fields = tuple(fields)
+
+    def column(self, field: Field) -> str:
+        """DuckDB SQL for the field's value in `source`, held as `Kind` describes."""
+        return f"({self._held[field.name]})"
+
+    def operand(self, field: Field) -> str:
+        """DuckDB SQL for the field in a user's expression."""
+        return self.column(field)
+
+    def translate(self, expression: Expression) -> str:
+        """The expression in DuckDB SQL over `source`."""
+        return expression.sql("duckdb", self.fields, self.name, self.operand, self.run.now)
+
+    def rows(self, where: Expression | None) -> str:
+        """What follows FROM in a query of the rows in scope."""
+        if where is None:
+            return self.source
+        rows = f"{self.source} WHERE {self.translate(where)}"
+        try:
+            self.run.engine.embedded.columns(f"SELECT 1 FROM {rows}")
+        except (InputError, SourceError) as error:
+            raise InputError(f"The filter {where.text!r} does not fit {self.name}: {error}") from error
+        return rows
+
+    def select(self, fields: Sequence[Field], where: Expression | None = None, limit: int | None = None) -> str:
+        columns = ", ".join(f"{self.column(field)} AS c{at}" for at, field in enumerate(fields)) or "1 AS c0"
+        query = f"SELECT {columns} FROM {self.rows(where)}"
+        return self.run.engine.adopt(query if limit is None else f"{query} LIMIT {limit}")
+
+    def aggregate(
+        self,
+        measures: Sequence[Expression],
+        group_by: Sequence[Expression] = (),
+        where: Expression | None = None,
+    ) -> list[tuple[Any, ...]]:
+        return _grouped(self.run.engine.embedded, self.rows(where), self.translate, measures, group_by)
+
+    def hashers(self) -> Sequence[Hasher]:
+        return [EngineHasher(self)] if self.run.engine is self.run.engine.embedded else []
+
+
+def aggregate_in_engine(
+    container: Container,
+    measures: Sequence[Expression],
+    group_by: Sequence[Expression] = (),
+    where: Expression | None = None,
+) -> list[tuple[Any, ...]]:
+    """`Container.aggregate` for a source that cannot evaluate the expressions: DuckDB is sent the fields."""
+    read = (expression.fields(container.fields, container.name) for expression in (*measures, *group_by))
+    needed = list(dict.fromkeys(field for fields in read for field in fields)) or [container.fields[0]]
+    engine = container.run.engine
+    rows = container.select(needed, where)
+    if engine is not engine.embedded:
+        rows = f"SELECT * FROM {engine.embedded.load(engine.stream(rows))}"
+
+    def translate(expression: Expression) -> str:
+        return expression.sql(
+            "duckdb", container.fields, container.name, lambda field: f"c{needed.index(field)}", container.run.now
+        )
+
+    return _grouped(engine.embedded, f"({rows})", translate, measures, group_by)
+
+
+def _grouped(
+    engine: Engine,
+    rows: str,
+    translate: Callable[[Expression], str],
+    measures: Sequence[Expression],
+    group_by: Sequence[Expression],
+) -> list[tuple[Any, ...]]:
+    columns = ", ".join(map(translate, (*group_by, *measures)))
+    groups = ", ".join(str(position + 1) for position in range(len(group_by)))
+    return engine.fetch(f"SELECT {columns} FROM {rows}" + (f" GROUP BY {groups}" if groups else ""))
+
+
+class EngineHasher(Hasher):
+    """Digests any container whose `select` the run's engine scans in place, with the engine's own hash."""
+
+    def __init__(self, container: Container) -> None:
+        self._container = container
+        self._engine = container.run.engine
+        self.scheme = self._engine.name
+
+    def digest(self, plan: HashPlan, modulus: int, within: Buckets | None = None) -> str:
+        rows, key_hash, row_hash = self._hashed(plan, (), within)
+        # A type as narrow as the bucket lets DuckDB group by position in an array, not by a hash table.
+        bucket = f"CAST(({key_hash} & {modulus - 1}) - 32768 AS SMALLINT)" if modulus <= 1 << 16 else None
+        grouped = (
+            f"SELECT {bucket or f'{key_hash} & {modulus - 1}'} AS bucket, count(*) AS n, "
+            f"{self._engine.sql.wide_sum(row_hash)} AS total FROM {rows} GROUP BY 1"
+        )
+        return self._engine.keep(
+            f"SELECT CAST(bucket AS BIGINT) + {32768 if bucket else 0} AS bucket, n, total FROM ({grouped}) AS g"
+        )
+
+    def fetch(self, plan: HashPlan, buckets: Buckets, fields: Sequence[Field]) -> str:
+        rows, _, row_hash = self._hashed(plan, fields, buckets)
+        columns = "".join(f"c{at}, " for at in range(len(fields)))
+        return self._engine.keep(f"SELECT {columns}{row_hash} AS row_hash FROM {rows}")
+
+    def _hashed(self, plan: HashPlan, first: Sequence[Field], within: Buckets | None) -> tuple[str, str, str]:
+        """The rows in scope, with `first` as their first columns, and the SQL of their two hashes."""
+        fields = [*first, *(operand.field for operand in plan.compared if operand.field not in first)]
+        position = {field.name: at for at, field in enumerate(fields)}
+        converter = Converter(self._engine.sql, plan.timezone)
+
+        def hash_of(operands: Sequence[Operand]) -> str:
+            values: list[tuple[str, FieldType]] = []
+            for operand in operands:
+                column, own, other = f"c{position[operand.field.name]}", operand.field.type, operand.other.type
+                values += [(column, own)] if own == other else converter.canonical(column, own, other, operand.form)
+            return self._engine.sql.hash(values)
+
+        rows, key_hash = f"({self._container.select(fields, plan.where)}) AS scanned", hash_of(plan.bucket_by)
+        if within is not None:
+            rows += f" WHERE ({key_hash} & {within.modulus - 1}) IN (SELECT bucket FROM {within.table})"
+        return rows, key_hash, hash_of(plan.compared)

@@ -1,0 +1,91 @@
+"""DuckDB's spelling of the primitives."""
+
+from collections.abc import Sequence
+
+from samewise.engine.primitives import Primitives
+from samewise.fields import FieldType, Kind
+
+_DAY = 86_400_000_000
+_WIDEST_64_BIT_DECIMAL = 18
+_PLAIN_TYPES = {Kind.BOOLEAN: "BOOLEAN", Kind.INTEGER: "BIGINT", Kind.DATE: "DATE", Kind.BINARY: "BLOB"}
+
+
+class DuckDBPrimitives(Primitives):
+    dialect = "duckdb"
+    text_type = "VARCHAR"
+
+    def name(self, identifier: str) -> str:
+        return '"' + identifier.replace('"', '""') + '"'
+
+    def literal(self, text: str) -> str:
+        quoted = "'" + text.replace("'", "''") + "'"
+        return "(" + quoted.replace("\0", "' || chr(0) || '") + ")" if "\0" in text else quoted
+
+    def type_name(self, field_type: FieldType) -> str:
+        if field_type.is_text:
+            return self.text_type
+        match field_type.kind:
+            case Kind.DECIMAL:
+                return f"DECIMAL({field_type.precision},{field_type.scale})"
+            case Kind.FLOAT:
+                return "FLOAT" if field_type.single else "DOUBLE"
+            case Kind.TIMESTAMP:
+                return "TIMESTAMP" + "TZ" * field_type.zoned + "_NS" * field_type.nanos
+            case kind:
+                return _PLAIN_TYPES[kind]
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"regexp_full_match({text}, {self.literal(pattern)})"
+
+    def replace_all(self, text: str, pattern: str, replacement: str) -> str:
+        return f"regexp_replace({text}, {self.literal(pattern)}, {self.literal(replacement)}, 'g')"
+
+    def to_text(self, value: str, field_type: FieldType) -> str:
+        if field_type.is_text:
+            return value
+        if field_type.kind is Kind.BINARY:
+            return f"('\\x' || lower(hex({value})))"
+        return f"CAST({value} AS VARCHAR)"
+
+    def micros(self, moment: str, field_type: FieldType) -> str:
+        if field_type.nanos:
+            nanos = f"(epoch_ns({moment}) - {self.spare_nanos(moment, field_type)}) // 1000"
+            return f"CASE WHEN isfinite({moment}) THEN {nanos} END"
+        if field_type.kind is Kind.DATE:
+            moment = f"TRY_CAST({moment} AS TIMESTAMP)"
+        return f"CASE WHEN isfinite({moment}) THEN epoch_us({moment}) END"
+
+    def spare_nanos(self, moment: str, field_type: FieldType) -> str:
+        return f"((epoch_ns({moment}) % 1000 + 1000) % 1000)" if field_type.nanos else "0"
+
+    def parse_micros(self, text: str) -> str:
+        return f"epoch_us(TRY_CAST({text} AS TIMESTAMP))"
+
+    def localize(self, micros: str, timezone: str) -> str:
+        zone = self.literal(timezone)
+        # ICU resolves a skipped time as required, but gives an ambiguous one the later offset.
+        by_icu = f"epoch_us(timezone({zone}, make_timestamp(clock)))"
+        by_yesterday = f"epoch_us(timezone({zone}, make_timestamp(clock - {_DAY}))) + {_DAY}"
+        shows_clock = f"epoch_us(timezone({zone}, make_timestamptz({by_yesterday}))) = clock"
+        instant = f"CASE WHEN {shows_clock} THEN {by_yesterday} ELSE {by_icu} END"
+        return f"list_transform([{micros}], lambda clock: {instant})[1]"
+
+    def hash(self, values: Sequence[tuple[str, FieldType]]) -> str:
+        parts = [part for value, field_type in values for part in self._hashable(value, field_type)]
+        return f"CAST(hash(hash(1, {', '.join(parts)})) >> 1 AS BIGINT)"
+
+    def _hashable(self, value: str, field_type: FieldType) -> list[str]:
+        """Inputs from which DuckDB's own hash loses nothing. tests/engine/test_hash.py shows each flaw."""
+        if field_type.kind is Kind.DECIMAL and field_type.precision > _WIDEST_64_BIT_DECIMAL:
+            # A 128-bit value is folded in half, so that 0.00 collides with -0.01.
+            return self._hashable(f"CAST({value} AS VARCHAR)", FieldType(Kind.TEXT))
+        if field_type.is_text or field_type.kind is Kind.BINARY:
+            # Text is multiplied in, eight bytes at a time, so a change to the last byte of a word reaches
+            # only eight bits, where a change in the next word can undo it. A second look, four bytes out
+            # of step, sees those bytes early in their words.
+            shift = "'....'" if field_type.is_text else "'....'::BLOB"
+            return [value, f"hash({shift} || {value})"]
+        return [value]
+
+    def wide_sum(self, hashes: str) -> str:
+        return f"sum({hashes})"  # A sum of BIGINTs has 128 bits.

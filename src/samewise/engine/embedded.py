@@ -1,0 +1,205 @@
+"""DuckDB, in this process."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import re
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from samewise.engine.base import Engine
+from samewise.engine.duckdb_sql import DuckDBPrimitives
+from samewise.engine.exact import FUNCTIONS
+from samewise.engine.scratch import Scratch
+from samewise.errors import CancelledError, InputError, SamewiseError, SourceError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "preserve_insertion_order": False,
+    "enable_external_file_cache": False,
+    "perfect_ht_threshold": 18,
+}
+_SQL_TYPES = {str: "VARCHAR", float: "DOUBLE", bool: "BOOLEAN", bytes: "BLOB"}
+_COPY_FORMATS = {"csv": "FORMAT csv, HEADER", "jsonl": "FORMAT json", "parquet": "FORMAT parquet"}
+_OWN_NAMES = re.compile(r"\bsamewise_\w+")
+_BATCH_ROWS = 65_536
+
+
+class DuckDBEngine(Engine):
+    name = "duckdb"
+    sql = DuckDBPrimitives()
+
+    def __init__(self, memory_limit: int | None = None) -> None:
+        try:
+            self.scratch = Scratch()
+        except OSError as error:
+            raise SourceError(f"Cannot make a temporary folder: {error}. Set TMPDIR to one with room.") from error
+        settings = _SETTINGS | {"temp_directory": str(self.scratch.path / "spill")}
+        if memory_limit is not None:
+            settings["memory_limit"] = f"{memory_limit}B"
+        self.database = duckdb.connect(config=settings)
+        self._numbers = itertools.count()
+        self._lock = threading.Lock()
+        self._busy: set[duckdb.DuckDBPyConnection] = set()
+        self._arrow: dict[str, object] = {}
+        self._unregistered = dict(FUNCTIONS)
+        self._interrupted = False
+        self.database.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
+
+    @property
+    def embedded(self) -> DuckDBEngine:
+        return self
+
+    def adopt(self, query: str) -> str:
+        return query
+
+    def new_name(self, stem: str) -> str:
+        return f"samewise_{stem}_{next(self._numbers)}"
+
+    def register(self, rows: object) -> str:
+        """Make an Arrow table or dataset readable in place, under the name returned."""
+        name = self.new_name("arrow")
+        self._arrow[name] = rows
+        return name
+
+    def columns(self, query: str) -> list[tuple[str, duckdb.sqltypes.DuckDBPyType]]:
+        """The names and types of a query's result, without running it."""
+        with self._cursor(query) as cursor:
+            relation = cursor.sql(query)
+            return list(zip(relation.columns, relation.types, strict=True))
+
+    def fetch(self, query: str) -> list[tuple[Any, ...]]:
+        with self._cursor(query) as cursor:
+            return cursor.execute(query).fetchall()
+
+    def keep(self, query: str) -> str:
+        table = self.new_name("table")
+        self.fetch(f"CREATE TABLE {table} AS {query}")
+        return table
+
+    def load(self, rows: pa.RecordBatchReader) -> str:
+        import pyarrow as pa
+
+        # The stream is pulled here, in the caller's thread, so that its errors arrive as they were raised
+        # and it is never read ahead without bound.
+        table = None
+        for batches in _gathered(rows):
+            name = self.register(pa.Table.from_batches(batches, rows.schema))
+            try:
+                if table is None:
+                    table = self.keep(f"SELECT * FROM {name}")
+                else:
+                    self.fetch(f"INSERT INTO {table} SELECT * FROM {name}")
+            finally:
+                del self._arrow[name]
+        assert table is not None
+        return table
+
+    def drop(self, table: str) -> None:
+        self.fetch(f"DROP TABLE IF EXISTS {table}")
+        self._arrow.pop(table, None)
+
+    def stream(self, query: str) -> pa.RecordBatchReader:
+        import pyarrow as pa
+
+        def schema_then_batches() -> Iterator[Any]:
+            with self._cursor(query) as cursor:
+                reader = cursor.execute(query).to_arrow_reader(_BATCH_ROWS)
+                yield reader.schema
+                try:
+                    yield from reader
+                except (OSError, pa.ArrowException) as error:
+                    raise self._translated(error) from error
+
+        parts = schema_then_batches()
+        return pa.RecordBatchReader.from_batches(next(parts), parts)
+
+    def write(self, query: str, path: Path, file_format: str) -> None:
+        options = f"{_COPY_FORMATS[file_format]}, USE_TMP_FILE false"
+        self.fetch(f"COPY ({query}) TO {self.sql.literal(str(path))} ({options})")
+
+    def interrupt(self) -> None:
+        with self._lock:
+            self._interrupted = True
+            for cursor in self._busy:
+                cursor.interrupt()
+
+    def close(self) -> None:
+        self.database.close()
+        self._arrow.clear()
+        self.scratch.close()
+
+    @contextlib.contextmanager
+    def _cursor(self, query: str) -> Iterator[duckdb.DuckDBPyConnection]:
+        """A connection of this thread's own, which knows the Arrow tables and functions that the query names."""
+        names = set(_OWN_NAMES.findall(query))
+        with self._lock:
+            if self._interrupted:
+                raise CancelledError("Stopped before a verdict was reached.")
+            for name in names & self._unregistered.keys():  # On demand, since it costs an import of numpy.
+                self._define(name)
+            cursor = self.database.cursor()
+            self._busy.add(cursor)
+        try:
+            for name in names & self._arrow.keys():
+                cursor.register(name, self._arrow[name])
+            yield cursor
+        except duckdb.Error as error:
+            raise self._translated(error) from error
+        except RuntimeError as error:
+            if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):  # How DuckDB reports Ctrl-C.
+                cursor.interrupt()
+                raise KeyboardInterrupt from None
+            raise
+        finally:
+            with self._lock:
+                self._busy.discard(cursor)
+            cursor.close()
+
+    def _define(self, name: str) -> None:
+        function = self._unregistered.pop(name)
+        self.database.create_function(
+            name,
+            lambda *arguments: function(*arguments),
+            [duckdb.sqltype(_SQL_TYPES[parameter]) for parameter in function.parameters],
+            duckdb.sqltype(_SQL_TYPES[function.result]),
+            null_handling=duckdb.func.FunctionNullHandling.SPECIAL,
+        )
+
+    def _translated(self, error: Exception) -> SamewiseError:
+        message = re.sub(r"^[A-Za-z ]+ Error: ", "", str(error).split("\n\nLINE ")[0]).strip()
+        if self._interrupted or isinstance(error, duckdb.InterruptException):
+            return CancelledError("Stopped before a verdict was reached.")
+        if isinstance(error, duckdb.OutOfMemoryException):
+            return SourceError(
+                f"Out of memory or of temporary space: {message.splitlines()[0]} "
+                "Raise --memory-limit, or set TMPDIR to a disk with more room."
+            )
+        if str(self.scratch.path) in message and isinstance(error, duckdb.IOException):
+            return SourceError(f"Cannot write temporary data: {message} Set TMPDIR to a disk with more room.")
+        if isinstance(error, duckdb.BinderException | duckdb.ParserException):
+            return InputError(message.split("\n")[0])
+        return SourceError(message)
+
+
+def _gathered(rows: pa.RecordBatchReader, size: int = 32 << 20) -> Iterator[list[pa.RecordBatch]]:
+    """The batches in groups of about `size` bytes. There is always a last group, even if it is empty."""
+    group: list[pa.RecordBatch] = []
+    held = 0
+    for batch in rows:
+        group.append(batch)
+        held += batch.nbytes
+        if held >= size:
+            yield group
+            group, held = [], 0
+    yield group

@@ -1,0 +1,59 @@
+"""A private folder for spilled data, which does not outlive its process for long even after `kill -9`."""
+
+import contextlib
+import os
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+_PREFIX = "samewise-scratch-"
+_GRACE_SECONDS = 60
+"""How long a new folder may be without its lock."""
+
+
+class Scratch:
+    """Lives in the system's temporary folder (TMPDIR). Its owner holds a lock on a file inside it."""
+
+    def __init__(self) -> None:
+        _sweep()
+        self.path = Path(tempfile.mkdtemp(prefix=_PREFIX))
+        self._lock = (self.path / "claim").open("wb")
+        _try_lock(self._lock.fileno())
+        if sys.platform != "win32":
+            (self.path / "claim").rename(self.path / "lock")  # No sweep sees the lock before it is held.
+
+    def close(self) -> None:
+        self._lock.close()
+        shutil.rmtree(self.path, ignore_errors=True)
+
+
+def _try_lock(descriptor: int) -> bool:
+    if sys.platform == "win32":
+        return False
+    import fcntl
+
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        return False
+    return True
+
+
+def _sweep() -> None:
+    """Remove this user's folders whose owners have died."""
+    if sys.platform == "win32":
+        return
+    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
+        with contextlib.suppress(OSError):  # Another sweep may get there first.
+            status = folder.lstat()
+            if status.st_uid != os.getuid():
+                continue
+            if (folder / "lock").exists():
+                with (folder / "lock").open("rb") as lock:
+                    abandoned = _try_lock(lock.fileno())
+            else:
+                abandoned = time.time() - status.st_mtime > _GRACE_SECONDS
+            if abandoned:
+                shutil.rmtree(folder)
