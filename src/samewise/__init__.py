@@ -1,1 +1,39 @@
-"""Samewise tells whether a copy of a dataset is complete and faithful."""
+"""Samewise tells whether a copy of a dataset is complete and faithful.
+
+The names here, and `samewise.testing`, are the public library. Every other module may change.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from samewise.api.diffing import diff
+    from samewise.api.result import DiffResult
+    from samewise.api.scanning import ScanResult, scan
+    from samewise.connectors.reading import Reading
+    from samewise.errors import SamewiseError
+
+__version__ = "0.1.0"
+__all__ = ["DiffResult", "Reading", "SamewiseError", "ScanResult", "diff", "scan"]
+
+# Imported on first use, so that each command pays only for what it needs.
+_HOMES = {
+    "DiffResult": "api.result",
+    "Reading": "connectors.reading",
+    "SamewiseError": "errors",
+    "ScanResult": "api.scanning",
+    "diff": "api.diffing",
+    "scan": "api.scanning",
+    "testing": "testing",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'samewise' has no attribute {name!r}")
+    module = importlib.import_module(f"samewise.{_HOMES[name]}")
+    return module if name == _HOMES[name] else getattr(module, name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -8,6 +8,7 @@ from samewise.errors import no_such
 
 MAX_DIGITS = 38
 """The widest decimal that the engines hold. Wider numbers travel as text."""
+_BIGINT_DIGITS = 19
 
 
 class Kind(StrEnum):
@@ -63,6 +64,18 @@ class FieldType:
         if precision is None or scale is None or not 0 <= scale <= precision <= MAX_DIGITS:
             return cls(Kind.DECIMAL, spelled=True)
         return cls(Kind.DECIMAL, precision, scale)
+
+
+def widest_number(first: FieldType, second: FieldType) -> FieldType:
+    """The narrowest type that holds the numbers of both exactly, a float as its shortest decimal."""
+    both = (first, second)
+    if any(each.is_text or each.kind is Kind.FLOAT for each in both):
+        return FieldType.decimal(None, None)
+    if all(each.kind is not Kind.DECIMAL for each in both):
+        return FieldType(Kind.INTEGER)
+    whole = max(each.precision - each.scale if each.kind is Kind.DECIMAL else _BIGINT_DIGITS for each in both)
+    scale = max(each.scale for each in both)
+    return FieldType.decimal(whole + scale, scale)
 
 
 @dataclass(frozen=True)

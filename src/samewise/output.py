@@ -16,7 +16,9 @@ def check_writable(path: str | os.PathLike[str]) -> None:
     if target.is_dir():
         raise InputError(f"Cannot write {target}: it is a folder. Name a file.")
     if not target.parent.is_dir():
-        raise InputError(f"Cannot write {target}: the folder {target.parent} does not exist. Create it first.")
+        raise InputError(
+            f"Cannot write {target}: the folder {target.parent} does not exist. Create it first."
+        )
     if not os.access(target.parent, os.W_OK) and not (target.exists() and not target.is_file()):
         raise InputError(f"Cannot write {target}: permission denied. Choose another folder.")
 

@@ -8,8 +8,18 @@ from fractions import Fraction
 
 from samewise.errors import InputError
 
-_QUANTITY = re.compile(r"\s*((?:\d{1,40}(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][+-]?\d{1,2})?)\s*(\S*)\s*", re.ASCII)
-_NANOS = {"d": 86_400 * 10**9, "h": 3_600 * 10**9, "m": 60 * 10**9, "s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+_QUANTITY = re.compile(
+    r"\s*((?:\d{1,40}(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][+-]?\d{1,2})?)\s*(\S*)\s*", re.ASCII
+)
+_NANOS = {
+    "d": 86_400 * 10**9,
+    "h": 3_600 * 10**9,
+    "m": 60 * 10**9,
+    "s": 10**9,
+    "ms": 10**6,
+    "us": 10**3,
+    "ns": 1,
+}
 _LONGEST = 36_500 * _NANOS["d"]
 _BYTES = {
     f"{prefix}{suffix}": base**power

@@ -27,8 +27,13 @@ def readable_type(arrow_type: pa.DataType) -> pa.DataType:
         return pa.struct([member.with_type(readable_type(member.type)) for member in arrow_type])
     if types.is_map(arrow_type):
         key, item = readable_type(arrow_type.key_type), readable_type(arrow_type.item_type)
-        return arrow_type if (key, item) == (arrow_type.key_type, arrow_type.item_type) else pa.map_(key, item)
-    if hasattr(arrow_type, "value_type") and (item := readable_type(arrow_type.value_type)) != arrow_type.value_type:
+        return (
+            arrow_type if (key, item) == (arrow_type.key_type, arrow_type.item_type) else pa.map_(key, item)
+        )
+    if (
+        hasattr(arrow_type, "value_type")
+        and (item := readable_type(arrow_type.value_type)) != arrow_type.value_type
+    ):
         return item if types.is_dictionary(arrow_type) else pa.large_list(item)
     return arrow_type
 
@@ -101,4 +106,6 @@ def open_frame(frame: Any, name: str, run: Run) -> ArrowContainer:
         return ArrowContainer(run, name, rows)
     except (pa.ArrowException, ValueError, OverflowError) as error:
         cause = "; ".join(map(str, error.args))
-        raise SourceError(f"Cannot read the {name} side: {cause}. Give each field one name and one type.") from error
+        raise SourceError(
+            f"Cannot read the {name} side: {cause}. Give each field one name and one type."
+        ) from error

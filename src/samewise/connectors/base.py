@@ -58,7 +58,9 @@ class Container(ABC):
         """A cheap guess, used only to plan."""
 
     @abstractmethod
-    def select(self, fields: Sequence[Field], where: Expression | None = None, limit: int | None = None) -> str:
+    def select(
+        self, fields: Sequence[Field], where: Expression | None = None, limit: int | None = None
+    ) -> str:
         """A query for the run's engine, with the columns c0, c1, ... held as `Kind` describes.
 
         It may be run many times. A source that the engine cannot scan is loaded into it first.

@@ -30,7 +30,9 @@ class DuckDBContainer(EmbeddedContainer):
         self.primary_key = tuple(keys[0][0]) if keys else ()
 
     def estimate_rows(self) -> int | None:
-        sizes = self.run.engine.embedded.fetch(f"SELECT estimated_size FROM duckdb_tables() WHERE {self._this}")
+        sizes = self.run.engine.embedded.fetch(
+            f"SELECT estimated_size FROM duckdb_tables() WHERE {self._this}"
+        )
         return int(sizes[0][0]) if sizes else None
 
 
@@ -42,12 +44,18 @@ class DuckDBDatastore(Datastore):
     def open(self, name: str, reading: Reading | None = None) -> Container:
         database = self._attach()
         catalogue = self._catalogue(database)
-        known = {listed.name: (owner, listed) for owner, listed in catalogue if owner == (self.address.schema or "main")}
+        known = {
+            listed.name: (owner, listed)
+            for owner, listed in catalogue
+            if owner == (self.address.schema or "main")
+        }
         if self.address.schema is None:
             known = {f"{owner}.{listed.name}": (owner, listed) for owner, listed in catalogue} | known
         schema, listed = known[find_container(name, known, self.address.location)]
         if listed.kind == "view" and self.address.confined:
-            raise InputError(f"{listed.name} is a DuckDB view, which could read any file. Check its tables instead.")
+            raise InputError(
+                f"{listed.name} is a DuckDB view, which could read any file. Check its tables instead."
+            )
         return DuckDBContainer(self.run, f"{self.address.location}#{name}", database, schema, listed.name)
 
     def _attach(self) -> str:
@@ -55,7 +63,9 @@ class DuckDBDatastore(Datastore):
         engine = self.run.engine.embedded
         database = f"file{path.stat().st_dev}_{path.stat().st_ino}"
         try:
-            engine.fetch(f"ATTACH IF NOT EXISTS {engine.sql.literal(str(path))} AS {database} (TYPE duckdb, READ_ONLY)")
+            engine.fetch(
+                f"ATTACH IF NOT EXISTS {engine.sql.literal(str(path))} AS {database} (TYPE duckdb, READ_ONLY)"
+            )
         except SamewiseError as error:
             self.run.raise_if_cancelled()
             raise SourceError(

@@ -23,7 +23,9 @@ _COARSE = Typed(FieldType(Kind.TIMESTAMP), "CAST({} AS TIMESTAMP)")
 
 _TYPES = {
     "BOOLEAN": Typed(FieldType(Kind.BOOLEAN), _AS_IS),
-    **dict.fromkeys(("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER"), _INTEGER),
+    **dict.fromkeys(
+        ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER"), _INTEGER
+    ),
     "UBIGINT": Typed(FieldType(Kind.DECIMAL, 20), "CAST({} AS DECIMAL(20,0))"),
     **dict.fromkeys(("HUGEINT", "UHUGEINT", "BIGNUM"), _ANY_NUMBER),
     "FLOAT": Typed(FieldType(Kind.FLOAT, single=True), _AS_IS),
@@ -47,7 +49,9 @@ def typed(duckdb_type: DuckDBPyType) -> Typed:
         return _NESTED
     if duckdb_type.id == "decimal":
         digits = dict(duckdb_type.children)
-        return Typed(FieldType(Kind.DECIMAL, int(str(digits["precision"])), int(str(digits["scale"]))), _AS_IS)
+        return Typed(
+            FieldType(Kind.DECIMAL, int(str(digits["precision"])), int(str(digits["scale"]))), _AS_IS
+        )
     if known := _TYPES.get(str(duckdb_type)):
         return known
     return Typed(FieldType(Kind.TEXT if duckdb_type.id in ("varchar", "enum") else Kind.OTHER), _AS_TEXT)

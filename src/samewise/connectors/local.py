@@ -63,7 +63,9 @@ class EmbeddedContainer(Container):
             raise InputError(f"The filter {where.text!r} does not fit {self.name}: {error}") from error
         return rows
 
-    def select(self, fields: Sequence[Field], where: Expression | None = None, limit: int | None = None) -> str:
+    def select(
+        self, fields: Sequence[Field], where: Expression | None = None, limit: int | None = None
+    ) -> str:
         columns = ", ".join(f"{self.column(field)} AS c{at}" for at, field in enumerate(fields)) or "1 AS c0"
         query = f"SELECT {columns} FROM {self.rows(where)}"
         return self.run.engine.adopt(query if limit is None else f"{query} LIMIT {limit}")
@@ -96,7 +98,11 @@ def aggregate_in_engine(
 
     def translate(expression: Expression) -> str:
         return expression.sql(
-            "duckdb", container.fields, container.name, lambda field: f"c{needed.index(field)}", container.run.now
+            "duckdb",
+            container.fields,
+            container.name,
+            lambda field: f"c{needed.index(field)}",
+            container.run.now,
         )
 
     return _grouped(engine.embedded, f"({rows})", translate, measures, group_by)
@@ -148,8 +154,8 @@ class EngineHasher(Hasher):
         def hash_of(operands: Sequence[Operand]) -> str:
             values: list[tuple[str, FieldType]] = []
             for operand in operands:
-                column, own, other = f"c{position[operand.field.name]}", operand.field.type, operand.other.type
-                values += [(column, own)] if own == other else converter.canonical(column, own, other, operand.form)
+                column = f"c{position[operand.field.name]}"
+                values += converter.hashable(column, operand.field.type, operand.other.type, operand.form)
             return self._engine.sql.hash(values)
 
         rows, key_hash = f"({self._container.select(fields, plan.where)}) AS scanned", hash_of(plan.bucket_by)

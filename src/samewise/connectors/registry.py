@@ -90,7 +90,13 @@ def _connector(location: str) -> str | None:
             head = file.read(16)
     except (OSError, ValueError):
         return None
-    return _SQLITE if head == b"SQLite format 3\0" else _DUCKDB if head[8:12] == b"DUCK" and b"\0" in head else None
+    return (
+        _SQLITE
+        if head == b"SQLite format 3\0"
+        else _DUCKDB
+        if head[8:12] == b"DUCK" and b"\0" in head
+        else None
+    )
 
 
 def _load(reference: str) -> type[Datastore]:

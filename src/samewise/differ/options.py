@@ -27,7 +27,9 @@ class Comparator:
 
     def over(self, default: "Comparator") -> "Comparator":
         """This comparator, with what it leaves unsaid taken from the default."""
-        return Comparator(**vars(default) | {name: said for name, said in vars(self).items() if said is not None})
+        return Comparator(
+            **vars(default) | {name: said for name, said in vars(self).items() if said is not None}
+        )
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,9 @@ from samewise.errors import no_such
 from samewise.quantities import parse_size
 
 
-def start_engine(name: str = "duckdb", *, memory_limit: str | None = None, spark_master: str | None = None) -> Engine:
+def start_engine(
+    name: str = "duckdb", *, memory_limit: str | None = None, spark_master: str | None = None
+) -> Engine:
     """A new engine. The caller closes it."""
     if name != "duckdb":
         raise no_such("engine", name, "Samewise", ["duckdb"])

@@ -29,14 +29,20 @@ class Converter:
     sql: Primitives
     timezone: str = "UTC"
 
-    def canonical(self, value: str, own: FieldType, other: FieldType, form: FieldType) -> list[tuple[str, FieldType]]:
+    def canonical(
+        self, value: str, own: FieldType, other: FieldType, form: FieldType
+    ) -> list[tuple[str, FieldType]]:
         """Expressions, with their types, that are all equal on two sides just when the values are twins.
 
         The first is the converted value. Where a conversion can fail, the second is the text of a value
         that did not convert, so that it equals neither NULL nor a different failure.
         """
         if form.cell and (own.is_text or own.kind is Kind.BINARY) and not own.cell:
-            value = f"CASE WHEN {value} <> '' THEN {value} END"
+            value = (
+                f"nullif({value}, '')"
+                if own.is_text
+                else f"CASE WHEN octet_length({value}) > 0 THEN {value} END"
+            )
         converted = self.convert(value, own, form)
         if _always_converts(own, form) and _always_converts(other, form):
             return [(converted, _held_as(form))]
@@ -44,6 +50,12 @@ class Converter:
         if _always_converts(own, form):
             rest = f"CAST(NULL AS {self.sql.text_type})"
         return [(converted, _held_as(form)), (rest, TEXT)]
+
+    def hashable(
+        self, value: str, own: FieldType, other: FieldType, form: FieldType
+    ) -> list[tuple[str, FieldType]]:
+        """Like `canonical`, but it may tell twins apart: values of one type need no conversion to be hashed."""
+        return [(value, own)] if own == other else self.canonical(value, own, other, form)
 
     def convert(self, value: str, source: FieldType, form: FieldType) -> str:
         match form.kind:
@@ -104,7 +116,9 @@ class Converter:
         already = self.sql.matches(text, r"0|-?[1-9][0-9]*|-?(0|[1-9][0-9]*)\.[0-9]*[1-9]")
         padded = self.sql.matches(text, r"(0|-?[1-9][0-9]*)\.[0-9]*0")
         trimmed = self.sql.replace_all(text, r"\.?0+$", "")
-        return f"CASE WHEN {already} THEN {text} WHEN {padded} THEN {trimmed} ELSE samewise_number({text}) END"
+        return (
+            f"CASE WHEN {already} THEN {text} WHEN {padded} THEN {trimmed} ELSE samewise_number({text}) END"
+        )
 
     def _moment(self, value: str, source: FieldType, form: FieldType) -> str:
         if source.is_text:

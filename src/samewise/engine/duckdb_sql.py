@@ -70,6 +70,9 @@ class DuckDBPrimitives(Primitives):
         instant = f"CASE WHEN {shows_clock} THEN {by_yesterday} ELSE {by_icu} END"
         return f"list_transform([{micros}], lambda clock: {instant})[1]"
 
+    def json_number(self, number: str, safe: str, text: str) -> str:
+        return f"CASE WHEN {safe} THEN to_json({number}) ELSE to_json({text}) END"
+
     def hash(self, values: Sequence[tuple[str, FieldType]]) -> str:
         parts = [part for value, field_type in values for part in self._hashable(value, field_type)]
         return f"CAST(hash(hash(1, {', '.join(parts)})) >> 1 AS BIGINT)"

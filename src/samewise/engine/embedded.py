@@ -6,11 +6,14 @@ import contextlib
 import itertools
 import re
 import threading
-from collections.abc import Iterator
+import weakref
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import duckdb
+from duckdb.func import FunctionNullHandling
+from duckdb.sqltypes import DuckDBPyType
 
 from samewise.engine.base import Engine
 from samewise.engine.duckdb_sql import DuckDBPrimitives
@@ -43,17 +46,22 @@ class DuckDBEngine(Engine):
         try:
             self.scratch = Scratch()
         except OSError as error:
-            raise SourceError(f"Cannot make a temporary folder: {error}. Set TMPDIR to one with room.") from error
+            raise SourceError(
+                f"Cannot make a temporary folder: {error}. Set TMPDIR to one with room."
+            ) from error
         settings = _SETTINGS | {"temp_directory": str(self.scratch.path / "spill")}
         if memory_limit is not None:
             settings["memory_limit"] = f"{memory_limit}B"
         self.database = duckdb.connect(config=settings)
+        self._release = weakref.finalize(self, _release, self.database, self.scratch)
         self._numbers = itertools.count()
         self._lock = threading.Lock()
         self._busy: set[duckdb.DuckDBPyConnection] = set()
         self._arrow: dict[str, object] = {}
         self._unregistered = dict(FUNCTIONS)
         self._interrupted = False
+        self.explainers: list[Callable[[str], SamewiseError | None]] = []
+        """Each is shown DuckDB's error messages, and may answer with an error that says more."""
         self.database.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
 
     @property
@@ -72,7 +80,7 @@ class DuckDBEngine(Engine):
         self._arrow[name] = rows
         return name
 
-    def columns(self, query: str) -> list[tuple[str, duckdb.sqltypes.DuckDBPyType]]:
+    def columns(self, query: str) -> list[tuple[str, DuckDBPyType]]:
         """The names and types of a query's result, without running it."""
         with self._cursor(query) as cursor:
             relation = cursor.sql(query)
@@ -135,9 +143,8 @@ class DuckDBEngine(Engine):
                 cursor.interrupt()
 
     def close(self) -> None:
-        self.database.close()
         self._arrow.clear()
-        self.scratch.close()
+        self._release()
 
     @contextlib.contextmanager
     def _cursor(self, query: str) -> Iterator[duckdb.DuckDBPyConnection]:
@@ -146,6 +153,8 @@ class DuckDBEngine(Engine):
         with self._lock:
             if self._interrupted:
                 raise CancelledError("Stopped before a verdict was reached.")
+            if not self._release.alive:
+                raise InputError("This result is closed, so its rows are gone. Read them before closing it.")
             for name in names & self._unregistered.keys():  # On demand, since it costs an import of numpy.
                 self._define(name)
             cursor = self.database.cursor()
@@ -157,7 +166,9 @@ class DuckDBEngine(Engine):
         except duckdb.Error as error:
             raise self._translated(error) from error
         except RuntimeError as error:
-            if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):  # How DuckDB reports Ctrl-C.
+            if isinstance(
+                error.__cause__ or error.__context__, KeyboardInterrupt
+            ):  # How DuckDB reports Ctrl-C.
                 cursor.interrupt()
                 raise KeyboardInterrupt from None
             raise
@@ -170,16 +181,19 @@ class DuckDBEngine(Engine):
         function = self._unregistered.pop(name)
         self.database.create_function(
             name,
-            lambda *arguments: function(*arguments),
+            function.compute,
             [duckdb.sqltype(_SQL_TYPES[parameter]) for parameter in function.parameters],
             duckdb.sqltype(_SQL_TYPES[function.result]),
-            null_handling=duckdb.func.FunctionNullHandling.SPECIAL,
+            null_handling=FunctionNullHandling.SPECIAL,
         )
 
     def _translated(self, error: Exception) -> SamewiseError:
         message = re.sub(r"^[A-Za-z ]+ Error: ", "", str(error).split("\n\nLINE ")[0]).strip()
         if self._interrupted or isinstance(error, duckdb.InterruptException):
             return CancelledError("Stopped before a verdict was reached.")
+        for explain in self.explainers:
+            if explained := explain(str(error)):
+                return explained
         if isinstance(error, duckdb.OutOfMemoryException):
             return SourceError(
                 f"Out of memory or of temporary space: {message.splitlines()[0]} "
@@ -190,6 +204,11 @@ class DuckDBEngine(Engine):
         if isinstance(error, duckdb.BinderException | duckdb.ParserException):
             return InputError(message.split("\n")[0])
         return SourceError(message)
+
+
+def _release(database: duckdb.DuckDBPyConnection, scratch: Scratch) -> None:
+    database.close()
+    scratch.close()
 
 
 def _gathered(rows: pa.RecordBatchReader, size: int = 32 << 20) -> Iterator[list[pa.RecordBatch]]:

@@ -4,6 +4,7 @@ They are slow, so the SQL in `conversions` and the diff's comparators reaches th
 """
 
 import decimal
+import functools
 import json
 import re
 from collections.abc import Callable
@@ -14,7 +15,14 @@ NUMBER_PATTERN = r"-?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,3})?
 """A leading zero or plus sign marks a code, not a number: reading it as one would lose something."""
 
 _NUMBER = re.compile(NUMBER_PATTERN)
-_NOT_FINITE = {"nan": "nan", "-nan": "nan", "inf": "inf", "infinity": "inf", "-inf": "-inf", "-infinity": "-inf"}
+_NOT_FINITE = {
+    "nan": "nan",
+    "-nan": "nan",
+    "inf": "inf",
+    "infinity": "inf",
+    "-inf": "-inf",
+    "-infinity": "-inf",
+}
 UNROUNDED = decimal.Context(prec=decimal.MAX_PREC, Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN)
 
 
@@ -83,7 +91,9 @@ def canonical_json(text: str) -> str | None:
     '{"a":"x","b":[1,null]}'
     """
     try:
-        return _json_text(json.loads(text, parse_int=Decimal, parse_float=Decimal, object_pairs_hook=_Members))
+        return _json_text(
+            json.loads(text, parse_int=Decimal, parse_float=Decimal, object_pairs_hook=_Members)
+        )
     except (ValueError, RecursionError, ArithmeticError):
         return None
 
@@ -98,20 +108,26 @@ def spelled_bytes(text: str) -> bytes:
 
 
 class Function(NamedTuple):
-    """A function as an engine registers it. It must answer NULL when an argument is NULL."""
+    """A function as an engine registers it."""
 
     compute: Callable[..., object]
+    """It answers None when an argument is None."""
     parameters: tuple[type, ...]
     result: type
 
-    def __call__(self, *arguments: object) -> object:
-        return None if None in arguments else self.compute(*arguments)
+
+def _function(compute: Callable[..., object], parameters: tuple[type, ...], result: type) -> Function:
+    @functools.wraps(compute)
+    def unless_null(*arguments: object) -> object:
+        return None if None in arguments else compute(*arguments)
+
+    return Function(unless_null, parameters, result)
 
 
 FUNCTIONS = {
-    "samewise_number": Function(plain_number, (str,), str),
-    "samewise_float": Function(float_in_full, (float,), str),
-    "samewise_within": Function(within, (str, str, str, bool), bool),
-    "samewise_json": Function(canonical_json, (str,), str),
-    "samewise_bytes": Function(spelled_bytes, (str,), bytes),
+    "samewise_number": _function(plain_number, (str,), str),
+    "samewise_float": _function(float_in_full, (float,), str),
+    "samewise_within": _function(within, (str, str, str, bool), bool),
+    "samewise_json": _function(canonical_json, (str,), str),
+    "samewise_bytes": _function(spelled_bytes, (str,), bytes),
 }

@@ -57,6 +57,10 @@ class Primitives(ABC):
         skipped time takes the offset from before the change."""
 
     @abstractmethod
+    def json_number(self, number: str, safe: str, text: str) -> str:
+        """A column that JSON Lines gets as the number where that is `safe`, and elsewhere as the text."""
+
+    @abstractmethod
     def hash(self, values: Sequence[tuple[str, FieldType]]) -> str:
         """A BIGINT that is never negative or NULL, and that depends on every bit and the place of each value."""
 
@@ -79,4 +83,6 @@ def _balanced(operator: str, conditions: Sequence[str]) -> str:
     if len(conditions) <= 16:
         return "(" + f" {operator} ".join(f"({condition})" for condition in conditions) + ")"
     middle = len(conditions) // 2
-    return f"({_balanced(operator, conditions[:middle])} {operator} {_balanced(operator, conditions[middle:])})"
+    return (
+        f"({_balanced(operator, conditions[:middle])} {operator} {_balanced(operator, conditions[middle:])})"
+    )

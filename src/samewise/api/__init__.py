@@ -1,0 +1,1 @@
+"""The library: what `samewise` exports, and what the command line calls."""

@@ -1,0 +1,1 @@
+"""Files, alone or as the parts of one container."""

@@ -1,0 +1,119 @@
+"""What all containers made of files share: Hive-style folder keys, a partition for each file, no snapshot."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, date, datetime
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+from samewise.connectors.base import Partition
+from samewise.connectors.files.listing import FileSet
+from samewise.connectors.local import EmbeddedContainer
+from samewise.errors import SamewiseError, TransientError
+from samewise.fields import loose_name
+from samewise.run import Run
+
+if TYPE_CHECKING:
+    from samewise.expressions import Expression
+
+FILE_COLUMN = "samewise_file"
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+class FileContainer(EmbeddedContainer):
+    """A subclass calls `scan_files` with a query over its files."""
+
+    def __init__(self, run: Run, name: str, file_set: FileSet) -> None:
+        super().__init__(run)
+        self.name = name
+        self.file_set = file_set
+
+    def scan_files(self, query: str, names: Sequence[str]) -> None:
+        """`query` yields a column for each name, then FILE_COLUMN with each row's `File.path`."""
+        engine = self.run.engine.embedded
+        columns = [f"f{position}" for position in range(len(names))]
+        source = f"({query}) AS contents({', '.join(columns)}, {FILE_COLUMN})"
+        # A field inside the files outranks a folder of its name, which would otherwise hide its values.
+        inside = {loose_name(name) for name in names}
+        keys = {key: values for key, values in self._folder_keys().items() if loose_name(key) not in inside}
+        self.partition_fields = tuple(keys)
+        if keys:
+            lists = {FILE_COLUMN: ([file.path for file in self.file_set.files], "VARCHAR")}
+            lists |= {
+                f"f{len(names) + at}": (values, _key_type(values)) for at, values in enumerate(keys.values())
+            }
+            unnested = ", ".join(
+                f"CAST(unnest([{', '.join('NULL' if v is None else engine.sql.literal(v) for v in values)}]) "
+                f"AS {type_name}) AS {column}"
+                for column, (values, type_name) in lists.items()
+            )
+            self._folders = engine.keep(f"SELECT {unnested}")
+            source += f" LEFT JOIN {self._folders} USING ({FILE_COLUMN})"
+        self.scan_from(f"(SELECT * EXCLUDE ({FILE_COLUMN}) FROM {source})", [*names, *keys])
+        self.source = source
+
+    def _folder_keys(self) -> dict[str, list[str | None]]:
+        """Each `key=value` folder below the container's root, with its value for each file."""
+        by_file = [
+            {
+                unquote(key): unquote(value)
+                for key, mark, value in (part.partition("=") for part in folders)
+                if mark
+            }
+            for *folders, _ in (file.name.split("/") for file in self.file_set.files)
+        ]
+        return {
+            key: [None if keys.get(key) == _HIVE_NULL else keys.get(key) for keys in by_file]
+            for key in dict.fromkeys(key for keys in by_file for key in keys)
+        }
+
+    def rows_by_file(self, where: Expression | None) -> dict[str, int]:
+        """The rows that match, by `File.path`. A file with none may be absent."""
+        return dict(
+            self.run.engine.embedded.fetch(
+                f"SELECT {FILE_COLUMN}, count(*) FROM {self.rows(where)} GROUP BY 1"
+            )
+        )
+
+    def partitions(self, where: Expression | None = None) -> list[Partition]:
+        counts = self.rows_by_file(where)
+        return [Partition(file.name, counts.get(file.path, 0)) for file in self.file_set.files]
+
+    def partitions_in_scope(self, where: Expression) -> list[Partition]:
+        folders = f"SELECT {FILE_COLUMN} FROM {self._folders} WHERE {self.translate(where)}"
+        chosen = {path for (path,) in self.run.engine.embedded.fetch(folders)}
+        return [
+            part
+            for part, file in zip(self.partitions(), self.file_set.files, strict=True)
+            if file.path in chosen
+        ]
+
+    def last_modified(self) -> datetime:
+        return datetime.fromtimestamp(max(file.modified for file in self.file_set.files), UTC)
+
+    def confirm_unchanged(self) -> None:
+        try:
+            unchanged = self.file_set.unchanged()
+        except SamewiseError:
+            unchanged = False
+        if not unchanged:
+            raise TransientError(
+                f"{self.name} changed while it was being read. Run again when it is complete."
+            )
+
+
+def _key_type(values: Sequence[str | None]) -> str:
+    """A folder key is a number or a date only if every value is one, spelled plainly."""
+    present = {value for value in values if value is not None}
+    if present and all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", value) for value in present):
+        return "BIGINT"
+    try:
+        return (
+            "DATE"
+            if present and all(date.fromisoformat(day).isoformat() == day for day in present)
+            else "VARCHAR"
+        )
+    except ValueError:
+        return "VARCHAR"

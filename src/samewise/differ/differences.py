@@ -1,0 +1,98 @@
+"""Every differing row, held by the engine: counted, sampled and written from there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from samewise.differ.layout import Layout, column
+from samewise.differ.options import STATUSES, Status
+from samewise.differ.pairs import SIDES, SideName
+from samewise.differ.summary import DifferingRow
+from samewise.differ.twins import ascending
+from samewise.differ.values import fetchable, python_value
+from samewise.engine import Engine
+
+
+@dataclass(frozen=True)
+class Counts:
+    by_status: dict[Status, int]
+    by_field: dict[str, int]
+    of_repeated_keys: int
+
+
+@dataclass(frozen=True)
+class Differences:
+    """It lives as long as its engine."""
+
+    engine: Engine
+    layout: Layout
+    table: str | None
+    """Has the columns of `Judgement.query`. None when no row needed judging."""
+
+    def count(self) -> Counts:
+        values = self.layout.numbered(self.layout.values)
+        tests = [
+            *(f"status = '{status}'" for status in STATUSES),
+            "turn > 0",
+            *(f"d{at}" for at, _ in values),
+        ]
+        tallies = ", ".join(f"count(CASE WHEN {test} THEN 1 END)" for test in tests)
+        counts = iter(
+            self.engine.fetch(f"SELECT {tallies} FROM {self.table}")[0] if self.table else [0] * len(tests)
+        )
+        by_status = {status: next(counts) for status in STATUSES}
+        repeated = next(counts)
+        by_field = {pair.name: rows for (_, pair), rows in zip(values, counts, strict=True) if rows}
+        return Counts(by_status, by_field, repeated)
+
+    def order(self) -> str:
+        """The one order of the rows: by key or, without one, by all their values."""
+        layout = self.layout
+        order = [
+            f"CASE WHEN status = 'added' THEN {right} ELSE {left} END"
+            for at, pair in layout.numbered(layout.key or layout.values)
+            for left, right in zip(pair.order("left", f"l{at}"), pair.order("right", f"r{at}"), strict=True)
+        ]
+        if layout.key:
+            return ascending([*order, "turn"])
+        raw = [column(side, at) for side in SIDES for at in layout.fields(side) if at >= len(layout.values)]
+        return ascending([*order, "status = 'added'", *raw])
+
+    def sample(self, limit: int, first: Sequence[Status] = STATUSES) -> list[DifferingRow]:
+        """The first rows, with those of the statuses in `first` before the others."""
+        if self.table is None or limit == 0:
+            return []
+        layout, sql = self.layout, self.engine.sql
+        cells = [(side, at, field) for side in SIDES for at, field in layout.fields(side).items()]
+        values = layout.numbered(layout.values)
+        columns = [
+            *(fetchable(sql, column(side, at), field.type) for side, at, field in cells),
+            *(f"d{at}" for at, _ in values),
+        ]
+        later = (
+            f"status NOT IN ({', '.join(map(sql.literal, first))}), " if set(first) != set(STATUSES) else ""
+        )
+        rows = self.engine.fetch(
+            f"SELECT status, {', '.join(columns)} FROM {self.table} ORDER BY {later}{self.order()} LIMIT {limit}"
+        )
+        names, key = layout.names(), [pair.name for pair in layout.key]
+        sample = []
+        for status, *row in rows:
+            held: dict[SideName, dict[str, Any]] = {"left": {}, "right": {}}
+            for (side, at, field), value in zip(cells, row, strict=False):
+                held[side][names[at]] = python_value(value, field.type)
+            keys = {side: {name: held[side].pop(name) for name in key} for side in SIDES}
+            sample.append(
+                DifferingRow(
+                    status,
+                    keys["right" if status == "added" else "left"],
+                    [
+                        pair.name
+                        for (_, pair), changed in zip(values, row[len(cells) :], strict=True)
+                        if changed
+                    ],
+                    None if status == "added" else held["left"],
+                    None if status == "removed" else held["right"],
+                )
+            )
+        return sample

@@ -1,0 +1,96 @@
+"""The fields that a diff carries, and the columns in which it carries them."""
+
+from dataclasses import dataclass
+
+from samewise.differ.forms import common_form
+from samewise.differ.matching import Match, Matching
+from samewise.differ.options import Comparator, DiffOptions
+from samewise.differ.pairs import Pair, SideName
+from samewise.engine import Primitives
+from samewise.engine.conversions import Converter
+from samewise.errors import InputError
+from samewise.fields import Field, Kind, find_field
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The field at a position is in the column `l<position>` of left rows and `r<position>` of right rows.
+
+    Positions count through the key, the values and then the passthrough fields.
+    """
+
+    key: list[Pair]
+    values: list[Pair]
+    passthrough: list[tuple[Field | None, Field | None]]
+
+    @classmethod
+    def of(cls, matching: Matching, options: DiffOptions, sql: Primitives) -> "Layout":
+        converter = Converter(sql, options.timezone)
+        compared = [ours for ours, _ in matching.compared]
+        own = {
+            find_field(compared, name, "the compared fields"): comparator
+            for name, comparator in options.field_comparators.items()
+        }
+
+        def pair(match: Match, comparator: Comparator) -> Pair:
+            ours, theirs = match
+            return Pair(
+                ours, theirs, common_form(ours.type, theirs.type, options.timezone), comparator, converter
+            )
+
+        for field, comparator in own.items():
+            match = next(match for match in matching.compared if match[0] == field)
+            _check_fits(pair(match, comparator), is_key=match in matching.key)
+        return cls(
+            [pair(match, Comparator()) for match in matching.key],
+            [
+                pair(match, own.get(match[0], Comparator()).over(options.comparator))
+                for match in matching.values
+            ],
+            matching.passthrough,
+        )
+
+    @property
+    def compared(self) -> list[Pair]:
+        return [*self.key, *self.values]
+
+    def numbered(self, pairs: list[Pair]) -> list[tuple[int, Pair]]:
+        """Some of the pairs, each with its position."""
+        positions = {pair.name: position for position, pair in enumerate(self.compared)}
+        return [(positions[pair.name], pair) for pair in pairs]
+
+    def fields(self, side: SideName) -> dict[int, Field]:
+        """The fields that one side has, by position."""
+        extra = [match[side == "right"] for match in self.passthrough]
+        every = [*(pair.field(side) for pair in self.compared), *extra]
+        return {position: field for position, field in enumerate(every) if field is not None}
+
+    def names(self) -> dict[int, str]:
+        """What each position is called: as on the left, if the left has it."""
+        named = self.fields("right") | self.fields("left")
+        return {position: named[position].name for position in sorted(named)}
+
+    def renamed(self, side: SideName, rows: str) -> str:
+        """A container's `select` of `fields(side)`, with the columns named by position."""
+        columns = (f"c{at} AS {column(side, position)}" for at, position in enumerate(self.fields(side)))
+        return f"SELECT {', '.join(columns)} FROM ({rows}) AS selected"
+
+
+def column(side: SideName, position: int) -> str:
+    return f"{side[0]}{position}"
+
+
+def _check_fits(pair: Pair, is_key: bool) -> None:
+    """A comparator given for one field that cannot apply to it is a mistake, and must not pass unnoticed."""
+    if is_key:
+        raise InputError(
+            f"{pair.name!r} is in the key, which is always compared exactly. Remove its comparator."
+        )
+    if pair.left.type.kind is pair.right.type.kind is Kind.UNTYPED:
+        return
+    if pair.comparator.tolerance is not None and pair.tolerance is not pair.comparator.tolerance:
+        raise InputError(f"{pair.name!r} is {pair.left.declared}, not a number, so it takes no --tolerance.")
+    if pair.comparator.time_tolerance is not None and pair.form.kind not in (Kind.TIMESTAMP, Kind.TIME):
+        raise InputError(
+            f"{pair.name!r} is {pair.left.declared}, not a time, so it takes no --time-tolerance."
+        )

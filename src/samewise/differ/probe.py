@@ -1,0 +1,37 @@
+"""A glance at the first rows of each side, to plan by. It never bears on the verdict."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from samewise.differ.layout import Layout, column
+from samewise.differ.pairs import Pair
+from samewise.differ.scope import Scope
+from samewise.run import Run
+
+_ROWS = 30_000
+_ENOUGH_SHARED_KEYS = 50
+
+
+def share_differing(run: Run, scopes: Sequence[Scope], layout: Layout) -> float:
+    """Of the keys that both glances hold, the share whose rows are not twins. 0 if too few can be told."""
+    if not layout.key:
+        return 0.0
+    sql = run.engine.sql
+
+    def hashed(scope: Scope, pairs: list[Pair]) -> str:
+        side = scope.side
+        return sql.hash(
+            [part for at, pair in layout.numbered(pairs) for part in pair.hashable(side, column(side, at))]
+        )
+
+    def glance(scope: Scope) -> str:
+        return run.engine.keep(
+            f"SELECT {hashed(scope, layout.key)} AS k, min({hashed(scope, layout.compared)}) AS h "
+            f"FROM ({scope.select(layout, _ROWS)}) AS first_rows GROUP BY 1 HAVING count(*) = 1"
+        )
+
+    left, right = run.together(*(partial(glance, scope) for scope in scopes))
+    ((shared, differing),) = run.engine.fetch(
+        f"SELECT count(*), count(CASE WHEN l.h <> r.h THEN 1 END) FROM {left} AS l JOIN {right} AS r ON l.k = r.k"
+    )
+    return float(differing / shared) if shared >= _ENOUGH_SHARED_KEYS else 0.0

@@ -1,0 +1,74 @@
+"""Values as people read them, with nothing that differs left invisible."""
+
+import os
+import unicodedata
+
+from samewise.differ.summary import json_value
+
+NULL = "NULL"
+MISSING = "missing"
+_ESCAPES = {"\t": "\\t", "\n": "\\n", "\r": "\\r"}
+_WIDTH = 60
+
+
+def printable(text: str) -> str:
+    r"""The text with escapes for whatever a terminal would hide or obey.
+
+    >>> print(printable("a\tb\u00a0c"))
+    a\tb\u00a0c
+    """
+    return "".join(character if character.isprintable() else _escape(character) for character in text)
+
+
+def _escape(character: str) -> str:
+    code = ord(character)
+    return _ESCAPES.get(character) or (f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}")
+
+
+def show(value: object, beside: object = None) -> str:
+    """One value. Text is quoted where its edges would not be seen, or it could be taken for NULL.
+
+    With the value from the other side, long text is cut around the first difference, and characters that
+    merely look alike are spelled out.
+
+    >>> print(show(None), show(""), show("NULL"), show("abc "), show(1.5))
+    NULL '' 'NULL' 'abc·' 1.5
+    """
+    if value is None:
+        return NULL
+    if not isinstance(value, str):
+        plain = json_value(value)
+        return _cut(str(plain).lower() if isinstance(plain, bool) else str(plain), str(json_value(beside)))
+    other = beside if isinstance(beside, str) else ""
+    text = _cut(value, other)
+    if value != other and _outline(value) == _outline(other):
+        text = "".join(character if character.isascii() else _escape(character) for character in text)
+    text = printable(text)
+    if text != text.strip(" ") or "  " in text:
+        return "'" + text.replace(" ", "·") + "'"
+    return f"'{text}'" if text in ("", NULL, MISSING) or text.startswith("'") else text
+
+
+def _cut(text: str, other: str) -> str:
+    if len(text) <= _WIDTH:
+        return text
+    shared = len(os.path.commonprefix([text, other])) if text != other else 0  # noqa: RUF071 - not paths
+    start = max(shared - _WIDTH // 3, 0) if shared > _WIDTH * 2 // 3 else 0
+    return "…" * bool(start) + text[start : start + _WIDTH] + "…" * (start + _WIDTH < len(text))
+
+
+_LOOK_ALIKES = str.maketrans(
+    "аеорсухіАВЕКМНОРСТХοΑΒΕΖΗΙΚΜΝΟΡΤΥΧ‐‑–−", "aeopcyxiABEKMHOPCTXoABEZHIKMNOPTYX----"
+)
+
+
+def _outline(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).translate(_LOOK_ALIKES)
+
+
+def count_of(number: int, noun: str) -> str:
+    """
+    >>> count_of(1, "row"), count_of(1200, "row")
+    ('1 row', '1,200 rows')
+    """
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
