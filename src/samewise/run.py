@@ -9,9 +9,10 @@ from datetime import UTC, datetime
 from typing import Self, TypeVar
 
 from samewise.engine import Engine
-from samewise.errors import CancelledError
+from samewise.errors import CancelledError, TransientError
 
 T = TypeVar("T")
+_RETRY_DELAYS = (0.5, 2.0)
 
 
 def _ignore(message: str) -> None:
@@ -66,6 +67,16 @@ class Run:
             raise
         finally:
             self._stoppers.remove(stop)
+
+    def retrying(self, attempt: Callable[[], T]) -> T:
+        """Start afresh, a few times, after a lost connection or a change in mid-read."""
+        for delay in _RETRY_DELAYS:
+            try:
+                return attempt()
+            except TransientError as error:
+                self.log(f"Starting again in {delay:g} s: {error}")
+                self.pause(delay)
+        return attempt()
 
     def together(self, *tasks: Callable[[], T]) -> list[T]:
         """Do the tasks at once. The first error is raised when all have ended; Ctrl-C cancels them."""

@@ -1,20 +1,14 @@
 """`samewise.diff`."""
 
 import os
-from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TypeVar, Unpack
+from typing import Unpack
 
 from samewise.api.arguments import DiffArguments, diff_options, refuse_unknown, start_run
 from samewise.api.result import DiffResult
 from samewise.connectors.registry import open_side
 from samewise.differ.compare import Comparison, compare
-from samewise.errors import TransientError
-from samewise.run import Run
-
-T = TypeVar("T")
-_RETRY_DELAYS = (0.5, 2.0)
 
 
 def diff(left: object, right: object, **arguments: Unpack[DiffArguments]) -> DiffResult:
@@ -53,20 +47,9 @@ def diff(left: object, right: object, **arguments: Unpack[DiffArguments]) -> Dif
 
     with ExitStack() as unless_kept:
         run = unless_kept.enter_context(start_run(arguments))
-        comparison = retrying(run, attempt) if _can_reread(left) and _can_reread(right) else attempt()
+        comparison = run.retrying(attempt) if _can_reread(left) and _can_reread(right) else attempt()
         unless_kept.pop_all()
     return DiffResult(**vars(comparison.summary), _differences=comparison.differences)
-
-
-def retrying(run: Run, attempt: Callable[[], T]) -> T:
-    """Start afresh, a few times, after a lost connection or a change in mid-read."""
-    for delay in _RETRY_DELAYS:
-        try:
-            return attempt()
-        except TransientError as error:
-            run.log(f"Starting again in {delay:g} s: {error}")
-            run.pause(delay)
-    return attempt()
 
 
 def _can_reread(side: object) -> bool:
