@@ -1,6 +1,7 @@
 """Which files a side names, and whether they stayed as they were."""
 
 import glob
+import itertools
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from samewise.connectors.files.suffixes import is_marker, may_hold_rows
 from samewise.errors import InputError, SourceError, no_such
 
 
@@ -28,26 +30,31 @@ class File:
         return glob.escape(self.path)
 
 
-def is_marker(name: str) -> bool:
-    """Whether a path inside a container is a writer's bookkeeping, such as `_SUCCESS`, and not data."""
-    return any(part.startswith(("_", ".", "~$")) and "=" not in part for part in name.split("/"))
-
-
 class Storage(ABC):
     """Where files are."""
 
+    is_local = False
+    """Whether a `File.path` is a path on this machine. Text files from elsewhere are fetched once."""
+
     @abstractmethod
     def find(self, location: str) -> list[File]:
-        """The file, the files in and below the folder, or those that fit the glob, by name and with markers."""
+        """The file, those in and below the folder, or those that fit the glob: sorted, markers included."""
 
     @abstractmethod
     def is_folder(self, location: str) -> bool: ...
 
     @abstractmethod
-    def open(self, file: File) -> BinaryIO: ...
+    def open(self, file: File) -> BinaryIO:
+        """A stream that can seek."""
+
+    def children(self, location: str) -> dict[str, bool]:
+        """The names in a folder, and whether each is a folder itself."""
+        return {file.name.partition("/")[0]: "/" in file.name for file in self.find(location)}
 
 
 class LocalStorage(Storage):
+    is_local = True
+
     def __init__(self, fence: str | None = None) -> None:
         """No file outside the folder `fence` is ever listed."""
         self._fence = None if fence is None else Path(fence).resolve()
@@ -83,6 +90,12 @@ class LocalStorage(Storage):
         except OSError as error:
             raise SourceError(f"Cannot read {file.path}: {error.strerror}.") from error
 
+    def children(self, location: str) -> dict[str, bool]:
+        try:
+            return {entry.name: entry.is_dir() for entry in Path(location).iterdir()}
+        except OSError as error:
+            raise SourceError(f"Cannot read {location}: {error.strerror}.") from error
+
     def _walk(self, folder: Path) -> Iterator[Path]:
         self._keep_inside(folder)
         with os.scandir(folder) as entries:
@@ -111,13 +124,32 @@ class FileSet:
     storage: Storage
     location: str
     files: tuple[File, ...]
+    passed_over: tuple[str, ...] = ()
+    """Files that are named like markers, but might hold rows."""
+    alias: str | None = None
+    """What users call its only file, if that is a copy."""
 
     @classmethod
     def at(cls, storage: Storage, location: str) -> "FileSet":
-        files = storage.find(location)
-        if not any(file.path == str(Path(location).absolute()) for file in files):
-            files = [file for file in files if not is_marker(file.name)]
-        return cls(storage, location, tuple(files))
+        found = storage.find(location)
+        if len(found) == 1 and _names(location, found[0]) and not storage.is_folder(location):
+            return cls(storage, location, tuple(found))
+        files = tuple(file for file in found if not is_marker(file.name))
+        passed_over = (file.name for file in found if is_marker(file.name) and may_hold_rows(file.name))
+        return cls(storage, location, files, tuple(passed_over))
+
+    def shown(self, file: File) -> str:
+        """How a file is named in an error: by a path that leads to it from where the user is."""
+        if self.alias or (len(self.files) == 1 and _names(self.location, file)):
+            return self.alias or self.location
+        fixed = itertools.takewhile(
+            lambda part: not glob.has_magic(part), self.location.rstrip("/").split("/")
+        )
+        return "/".join([*fixed, file.name])
 
     def unchanged(self) -> bool:
-        return FileSet.at(self.storage, self.location) == self
+        return FileSet.at(self.storage, self.location).files == self.files
+
+
+def _names(location: str, file: File) -> bool:
+    return location.replace(os.sep, "/").rpartition("/")[2] == file.name

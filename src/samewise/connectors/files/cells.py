@@ -1,0 +1,183 @@
+"""Files whose values are text with no reliable types: delimited files, sheets and JSON."""
+
+from __future__ import annotations
+
+import glob
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from samewise.connectors.base import Container
+from samewise.connectors.files.container import FILE_COLUMN, FileContainer
+from samewise.connectors.files.grid import Grid
+from samewise.connectors.files.listing import File, FileSet
+from samewise.connectors.files.meaning import TEXT, Context, Meaning
+from samewise.connectors.files.notation import FLAGS
+from samewise.connectors.files.survey import Survey, Wanted
+from samewise.connectors.files.union import field_names, grid_notices, positions
+from samewise.connectors.reading import Reading
+from samewise.errors import InputError, SamewiseError
+from samewise.fields import MOMENTS, Field, FieldType, Kind
+from samewise.run import Run
+
+if TYPE_CHECKING:
+    from samewise.expressions import Expression
+
+_BYTES_IN_A_CELL = 8
+_JSON_NAMES = {Kind.DECIMAL: "number", Kind.BOOLEAN: "boolean", Kind.JSON: "JSON", Kind.UNTYPED: "string"}
+
+
+class CellsContainer(FileContainer):
+    """Its fields start out UNTYPED. Once one has a meaning, queries give its cells in the plain spelling."""
+
+    slow_to_scan = True
+
+    def __init__(
+        self,
+        run: Run,
+        name: str,
+        file_set: FileSet,
+        file_format: str,
+        reading: Reading,
+        read: Callable[[File], Grid],
+    ) -> None:
+        super().__init__(run, name, file_set)
+        self.format = file_format
+        self._reading = reading
+        self._typed_by_file = file_format in ("json", "jsonl")
+        self._grids = {file: read(file) for file in file_set.files}
+        self._meanings: dict[str, Meaning] = {}
+        run.engine.embedded.explainers.append(self._explain)
+        names = field_names(self._grids)
+        self.notices += grid_notices(name, self._grids, names)
+        self._standing = list(self.notices)
+        self._lay_out(names)
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether no file has so much as a header."""
+        return not any(grid.paths for grid in self._grids.values())
+
+    def remark(self, notice: str) -> None:
+        self._standing.append(notice)
+        self.notices.append(notice)
+
+    def lend_fields(self, names: Sequence[str]) -> None:
+        """Give fields to files that are too empty to have any."""
+        self._lay_out([name for name in names if name not in self.partition_fields])
+
+    def _lay_out(self, names: list[str]) -> None:
+        self.scan_files(" UNION ALL ".join(self._selects(names)), names)
+        own = [self._field(name) for name in names]
+        self.fields = (*own, *self.fields[len(own) :])
+        untyped = [field for field in own if field.type.kind is Kind.UNTYPED]
+        columns = {field.name: self.column(field) for field in untyped}
+        contexts = {field.name: self._context(field.name) for field in untyped}
+        self.survey = Survey(self.run.engine.embedded, self.source, columns, contexts)
+
+    def _selects(self, names: Sequence[str]) -> Iterator[str]:
+        """One scan for each set of files that are written alike."""
+        literal = self.run.engine.embedded.sql.literal
+        alike: dict[tuple[object, ...], list[File]] = defaultdict(list)
+        for file, grid in self._grids.items():
+            if grid.paths:
+                alike[grid.reader, grid.options, grid.names].append(file)
+        if not alike:
+            yield f"SELECT {', '.join(['CAST(NULL AS VARCHAR)'] * (len(names) + 1))} WHERE false"
+        for files in alike.values():
+            grid = self._grids[files[0]]
+            columns = ["CAST(NULL AS VARCHAR)" if at is None else f"f{at}" for at in positions(grid, names)]
+            parts = [(file, path) for file in files for path in self._grids[file].paths]
+            paths = ", ".join(literal(glob.escape(str(path))) for _, path in parts)
+            origin = f"[{', '.join(literal(file.path) for file, _ in parts)}][CAST(file_index AS BIGINT) + 1]"
+            yield (
+                f"SELECT {', '.join(columns)}, {origin} AS {FILE_COLUMN} "
+                f"FROM {grid.reader}([{paths}], hive_partitioning=false, {grid.options})"
+            )
+
+    def _field(self, name: str) -> Field:
+        if not self._typed_by_file:
+            return Field(name, FieldType(Kind.UNTYPED, cell=self._reading.null_string is None), "cell")
+        given = {grid.types[name] for grid in self._grids.values() if name in grid.types}
+        if FieldType(Kind.JSON) in given:
+            given = {FieldType(Kind.JSON)}
+        field_type = given.pop() if len(given) == 1 else FieldType(Kind.UNTYPED)
+        return Field(name, field_type, _JSON_NAMES[field_type.kind])
+
+    def _context(self, name: str) -> Context:
+        grids = self._grids.values()
+        return Context(
+            self._reading.decimal_mark,
+            self._reading.date_format,
+            frozenset("." if any(name in grid.with_points for grid in grids) else ""),
+            max((grid.delimiter for grid in grids), key=lambda delimiter: delimiter.startswith(";"))[0],
+            only_dates=self._typed_by_file,
+        )
+
+    def _explain(self, message: str) -> SamewiseError | None:
+        """DuckDB's own report gives neither the true line nor a fix that applies here."""
+        suspects = (grid for grid in self._grids.values() if grid.paths and str(grid.paths[0]) in message)
+        return next(filter(None, (grid.explain() for grid in suspects)), None)
+
+    def estimate_rows(self) -> int:
+        size = sum(path.stat().st_size for grid in self._grids.values() for path in grid.paths)
+        return size // (_BYTES_IN_A_CELL * max(len(self.fields), 1))
+
+    def column(self, field: Field) -> str:
+        meaning = self._meanings.get(field.name) if field.type.kind is not Kind.UNTYPED else None
+        cell = super().column(field)
+        return cell if meaning is None else f"({meaning.respelled(cell)})"
+
+    def rows(self, where: Expression | None) -> str:
+        if where is not None:
+            self.settle({field.name: None for field in where.fields(self.fields, self.name)})
+        return super().rows(where)
+
+    def settle(self, wanted: Wanted) -> None:
+        unsettled = self.survey.columns.keys() - self._meanings.keys()
+        found = self.survey.meanings({name: wish for name, wish in wanted.items() if name in unsettled})
+        codes = (name for name, meaning in found.items() if meaning.notation in FLAGS and not wanted[name])
+        self.adopt(found | dict.fromkeys(codes, TEXT))
+
+    def adopt(self, meanings: Mapping[str, Meaning]) -> None:
+        """Read these fields so from now on."""
+        for name, meaning in meanings.items():
+            if meaning.notation and meaning.rival:
+                cells = self.survey.glance[name].cells
+                example = max(cells, key=len, default=meaning.notation.example)
+                raise InputError(
+                    f"In {self.name}, the field {name!r} can be read in two ways: {example!r} may be "
+                    f"written like {meaning.notation.example} or like {meaning.rival.example}. "
+                    f"Give {meaning.notation.setting} or {meaning.rival.setting}."
+                )
+        if meanings:
+            self._meanings |= meanings
+            self.fields = tuple(self._retyped(field, meanings.get(field.name)) for field in self.fields)
+            self.notices = [*self._standing, *self._notation_notices()]
+
+    def _retyped(self, field: Field, meaning: Meaning | None) -> Field:
+        if meaning is None:
+            return field
+        declared = field.declared if self._typed_by_file else str(meaning.type.kind)
+        return Field(field.name, replace(meaning.type, cell=field.type.cell), declared)
+
+    def _notation_notices(self) -> Iterator[str]:
+        written: dict[str, list[str]] = defaultdict(list)
+        for name, meaning in self._meanings.items():
+            if (
+                (notation := meaning.notation)
+                and notation.plain
+                and notation.example != self._reading.date_format
+            ):
+                option = notation.setting.split(" ")[0]
+                written[notation.example + (f" ({option})" if option else "")].append(name)
+            elif meaning.type.kind in MOMENTS and notation is None and self.survey.glance[name].filled:
+                yield f"In {self.name}, no cell of {name} reads as a date (--date-format)."
+        for example, names in written.items():
+            yield f"In {self.name}, read {', '.join(names)} as written like {example}."
+
+
+def as_cells(container: Container) -> CellsContainer | None:
+    """The container, if its fields may need settling."""
+    return container if isinstance(container, CellsContainer) else None

@@ -1,0 +1,100 @@
+"""The grammar of delimited text, as patterns, so that no loop in Python has to walk over cells."""
+
+import itertools
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+LINE_END = r"(?:\r\n|\n|\r|\Z)"
+_LINE = re.compile(rf"(?!\Z)[^\r\n]*+{LINE_END}")
+
+
+def count_lines(text: str) -> int:
+    return text.count("\n") + text.count("\r") - text.count("\r\n")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How cells are told apart. It follows DuckDB's reader, down to the blanks allowed around quotes.
+
+    >>> Dialect(";").cells('1;"a;""b"" c";\\r\\n')
+    ['1', 'a;"b" c', '']
+    """
+
+    delimiter: str = ","
+    quote: str = '"'
+    escape: str = '"'
+
+    def records(self, text: str, limit: int | None = None) -> list[str]:
+        """The text cut after each row, with nothing left out. An unclosed quote runs to the end."""
+        pattern = self._record if self.quote and self.quote in text else _LINE
+        if limit is None:
+            return pattern.findall(text)
+        return [match[0] for match in itertools.islice(pattern.finditer(text), limit)]
+
+    def cells(self, record: str) -> list[str] | None:
+        """The values in one record. None if its quotes are amiss."""
+        if not self.quote or self.quote not in record:
+            return record.rstrip("\r\n").split(self.delimiter)
+        if not self._any_row.fullmatch(record):
+            return None
+        return [self._unquoted(cell) for cell in self._each_cell.findall(self.delimiter + record)]
+
+    def row(self, width: int) -> re.Pattern[str]:
+        """Matches a record with that many cells, which are its first group, and any empty ones after them."""
+        rest = f"(?:{self._between}{self._cell}){{{width - 1}}}+"
+        return re.compile(f"({self._cell}{rest})(?:{self._between}{self._nothing})*+{LINE_END}")
+
+    def empty_row(self, width: int) -> re.Pattern[str]:
+        """Matches a record without a value. In a table of one field, a line of blanks is a value."""
+        blanks = r"|[ \t]++" if width > 1 else ""
+        return re.compile(f"(?:{self._nothing}(?:{self._between}{self._nothing})*+{blanks}){LINE_END}")
+
+    def _unquoted(self, cell: str) -> str:
+        if not cell.removeprefix(" ").startswith(self.quote):
+            return cell
+        return re.sub(f"(?s){re.escape(self.escape)}(.)", r"\1", cell.strip(" ")[1:-1])
+
+    @property
+    def _between(self) -> str:
+        return re.escape(self.delimiter)
+
+    @property
+    def _blank(self) -> str:
+        return f"(?:(?!{self._between}) )"
+
+    @property
+    def _nothing(self) -> str:
+        return f"(?:{re.escape(self.quote * 2)})?+"
+
+    @property
+    def _bare(self) -> str:
+        first, rest = re.escape(self.delimiter[0]), re.escape(self.delimiter[1:])
+        return rf"(?:[^{first}\r\n]++|{first}(?!{rest}))*+" if rest else rf"[^{first}\r\n]*+"
+
+    @property
+    def _opened(self) -> str:
+        """A quoted cell, up to its closing quote."""
+        quote, escape = re.escape(self.quote), re.escape(self.escape)
+        plain = quote if quote == escape else quote + escape
+        return f"{self._blank}?{quote}(?:[^{plain}]++|{escape}[{plain}])*+"
+
+    @property
+    def _cell(self) -> str:
+        if not self.quote:
+            return self._bare
+        quote = re.escape(self.quote)
+        return f"(?:{self._opened}{quote}{self._blank}*+|(?!{self._blank}?{quote}){self._bare})"
+
+    @cached_property
+    def _record(self) -> re.Pattern[str]:
+        cell = f"(?:{self._opened})?+{self._bare}"  # The bare part takes the closing quote.
+        return re.compile(rf"(?!\Z){cell}(?:{self._between}{cell})*+{LINE_END}")
+
+    @cached_property
+    def _any_row(self) -> re.Pattern[str]:
+        return re.compile(f"{self._cell}(?:{self._between}{self._cell})*+{LINE_END}")
+
+    @cached_property
+    def _each_cell(self) -> re.Pattern[str]:
+        return re.compile(f"{self._between}({self._cell})")

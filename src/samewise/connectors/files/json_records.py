@@ -1,0 +1,202 @@
+"""JSON and JSON Lines.
+
+Python parses them because DuckDB's reader rounds long numbers and takes the fields from a sample of rows.
+"""
+
+import itertools
+import json
+import operator
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from samewise.connectors.files import decoding
+from samewise.connectors.files.grid import Grid, NewPath
+from samewise.connectors.files.limits import MAX_NESTING, MAX_ROW_BYTES, check_field_count, row_too_long
+from samewise.connectors.reading import Reading
+from samewise.errors import SourceError
+from samewise.fields import FieldType, Kind
+from samewise.run import Run
+
+Record = dict[str, Any]
+
+STRINGS = FieldType(Kind.TEXT)
+_BATCH_ROWS = 20_000
+_BLANKS = re.compile(r"[ \t\r\n]*")
+
+
+class _Number(str):
+    """A number, with every digit that it was written with."""
+
+    __slots__ = ()
+
+
+def json_grid(path: Path, name: str, reading: Reading, run: Run, new_path: NewPath) -> Grid:
+    """The objects of an array, or objects one after another, as rows. Their keys are the fields."""
+    encoding = reading.encoding or decoding.evident_encoding(path) or decoding.guess_encoding(path)
+    notices = [] if reading.encoding or decoding.is_utf8(encoding) else [decoding.encoding_notice(encoding)]
+    parser = _Parser(decoding.decoded(path, encoding, name), name)
+    records = parser.records()
+    seen: dict[str, set[type]] = {}
+    parts = []
+    while batch := list(itertools.islice(records, _BATCH_ROWS)):
+        run.raise_if_cancelled()
+        if not parts and (wrapped := _wrapped(batch, parser)):
+            notices.append(f"read the rows from the list under {wrapped!r}")
+            batch = batch[0][wrapped]
+        for key in dict.fromkeys(itertools.chain.from_iterable(batch)):
+            seen.setdefault(key, set())
+        check_field_count(name, len(seen))
+        parts.append(new_path())
+        try:
+            columns = {
+                f"f{at}": _column(batch, key, types, name) for at, (key, types) in enumerate(seen.items())
+            }
+            "".join(seen).encode()
+        except UnicodeEncodeError as error:
+            raise SourceError(
+                f"{name} has half of a surrogate pair in {error.object[:40]!r}. Mend it."
+            ) from None
+        pq.write_table(pa.table(columns or {"f0": pa.nulls(len(batch), pa.string())}), parts[-1])
+    if parts and not seen:
+        raise SourceError(f"{name} has only objects without keys, so there is no field to read.")
+    types = {key: _field_type(found) for key, found in seen.items() if found - {type(None)}}
+    return Grid(tuple(parts), tuple(seen), "read_parquet", "union_by_name=true", tuple(notices), types=types)
+
+
+def _wrapped(batch: list[Record], parser: "_Parser") -> str | None:
+    """The key of a document that holds nothing but a list of rows, as in {"data": [...]}."""
+    if len(batch) != 1 or len(batch[0]) != 1 or parser.in_array:
+        return None
+    [(key, value)] = batch[0].items()
+    return key if isinstance(value, list) and set(map(type, value)) == {dict} else None
+
+
+def _column(batch: list[Record], key: str, seen: set[type], name: str) -> pa.Array:
+    values = list(map(operator.methodcaller("get", key), batch))
+    types = set(map(type, values))
+    seen |= types
+    if types & {bool, dict, list}:
+        values = [
+            value if value is None or isinstance(value, str) else _dump(value, name) for value in values
+        ]
+    return pa.array(values, pa.large_string())
+
+
+def _field_type(types: set[type]) -> FieldType:
+    types = types - {type(None)}
+    if types & {dict, list}:
+        return FieldType(Kind.JSON)
+    if types == {bool}:
+        return FieldType(Kind.BOOLEAN, spelled=True)
+    if types == {_Number}:
+        return FieldType(Kind.DECIMAL, spelled=True)
+    return STRINGS
+
+
+def _dump(value: object, name: str, depth: int = 1) -> str:
+    if depth > MAX_NESTING:
+        raise _too_deep(name)
+    match value:
+        case _Number():
+            return value
+        case dict():
+            members = (f"{_dump(key, name)}:{_dump(item, name, depth + 1)}" for key, item in value.items())
+            return "{" + ",".join(members) + "}"
+        case list():
+            return "[" + ",".join(_dump(item, name, depth + 1) for item in value) + "]"
+        case _:
+            return json.dumps(value, ensure_ascii=False)
+
+
+def _too_deep(place: str) -> SourceError:
+    return SourceError(
+        f"{place}: a value is nested deeper than the limit of {MAX_NESTING} levels. Flatten it."
+    )
+
+
+class _Parser:
+    """Reads one object at a time, so that a document may be larger than memory."""
+
+    def __init__(self, pieces: Iterator[str], name: str) -> None:
+        self._pieces, self._name = pieces, name
+        self._text, self._at, self._lines_before = "", 0, 0
+        self._decode = json.JSONDecoder(
+            parse_int=_Number, parse_float=_Number, parse_constant=_Number, object_pairs_hook=self._object
+        ).raw_decode
+        self.in_array = False
+
+    def records(self) -> Iterator[Record]:
+        self.in_array = self._take("[")
+        if not self.in_array:
+            while self._peek():
+                yield self._record()
+            return
+        if not self._take("]"):
+            yield self._record()
+            while not self._take("]"):
+                if not self._take(","):
+                    raise self._invalid("expected ',' or ']'", self._at)
+                yield self._record()
+        if self._peek():
+            raise self._invalid("more follows the end of the array", self._at)
+
+    def _record(self) -> Record:
+        if self._peek() != "{":
+            raise self._invalid("expected a row, which is an object in { }", self._at)
+        while True:
+            try:
+                record: Record
+                record, self._at = self._decode(self._text, self._at)
+                return record
+            except RecursionError:
+                raise _too_deep(f"{self._name}, line {self._line(self._at)}") from None
+            except json.JSONDecodeError as error:
+                cut_short = error.msg.startswith("Unterminated") or error.pos > len(self._text) - 16
+                if cut_short and len(self._text) - self._at > MAX_ROW_BYTES:
+                    raise row_too_long(self._name, self._line(self._at)) from None
+                if not (cut_short and self._read_on()):
+                    raise self._invalid(error.msg.removesuffix(" at").lower(), error.pos) from None
+
+    def _object(self, members: list[tuple[str, Any]]) -> Record:
+        record = dict(members)
+        if len(record) < len(members):
+            keys = [key for key, _ in members]
+            repeated = next(key for key in record if keys.count(key) > 1)
+            raise SourceError(
+                f"{self._name}, line {self._line(self._at)}: an object has the key {repeated!r} twice. "
+                "Remove one of them."
+            )
+        return record
+
+    def _peek(self) -> str:
+        """The next character that is not blank. Empty at the end."""
+        while True:
+            blanks = _BLANKS.match(self._text, self._at)
+            self._at = blanks.end() if blanks else self._at
+            if self._at < len(self._text) or not self._read_on():
+                return self._text[self._at : self._at + 1]
+
+    def _take(self, character: str) -> bool:
+        found = self._peek() == character
+        self._at += found
+        return found
+
+    def _read_on(self) -> bool:
+        more = next(filter(None, self._pieces), "")
+        if more:
+            self._lines_before += self._text.count("\n", 0, self._at)
+            self._text, self._at = self._text[self._at :] + more, 0
+        return bool(more)
+
+    def _line(self, position: int) -> int:
+        return self._lines_before + self._text.count("\n", 0, position) + 1
+
+    def _invalid(self, reason: str, position: int) -> SourceError:
+        return SourceError(
+            f"{self._name}, line {self._line(position)}: this is not valid JSON: {reason}. Mend it."
+        )

@@ -1,0 +1,100 @@
+"""Telling the dialect of delimited text from its first rows."""
+
+import re
+from dataclasses import dataclass
+
+from samewise.connectors.files.dialect import Dialect
+from samewise.connectors.files.header import count_titles
+from samewise.connectors.reading import Reading
+from samewise.errors import InputError
+
+_DELIMITERS = (",", ";", "\t", "|", "\x01", "\x1f")
+_DECLARED = re.compile(r'"?sep=([^\r\n"])"?(?:\r\n|\n|\r)', re.IGNORECASE)
+_ROWS_TRIED = 200
+
+
+@dataclass(frozen=True)
+class Sniffed:
+    """A dialect, and the first rows as it reads them."""
+
+    dialect: Dialect
+    rows: list[list[str]]
+    whole: bool
+    """These are all of its rows."""
+    declared: bool
+    """The first line is `sep=`, which is no row."""
+    notices: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Trial:
+    dialect: Dialect
+    rows: list[list[str]]
+    score: tuple[bool, float, int, int]
+
+
+def sniff(head: str, name: str, reading: Reading, usual: str, *, whole: bool) -> Sniffed:
+    """Choose the dialect under which the rows are most like a table. `usual` is the format's delimiter."""
+    declared = _DECLARED.match(head)
+    head = head[declared.end() :] if declared else head
+    said = reading.delimiter or (declared[1] if declared else None)
+    delimiters = [said] if said else [usual, *(d for d in _DELIMITERS if d != usual and d in head)]
+    trials = [_best_quoting(head, delimiter, reading, whole) for delimiter in delimiters]
+    best = max(trials, key=lambda trial: trial.score)
+    rivals = [trial.dialect.delimiter for trial in trials if trial.score == best.score]
+    if len(rivals) > 1 and best.score[0]:
+        raise InputError(
+            f"{name} splits into fields as well at {rivals[0]!r} as at {rivals[1]!r}. "
+            "Say which it is with --delimiter."
+        )
+    if not best.score[0]:
+        best = trials[0]
+    elif not reading.delimiter and _is_padded(best):
+        padded = _best_quoting(head, best.dialect.delimiter + " ", reading, whole)
+        best = padded if padded.score >= best.score else best
+
+    dialect, notices = best.dialect, []
+    if not reading.delimiter and dialect.delimiter != usual:
+        notices.append(f"read {dialect.delimiter!r} as the delimiter (--delimiter)")
+    if reading.quote is None and not dialect.quote:
+        notices.append("read quotes as ordinary text (--quote)")
+    if reading.escape is None and dialect.escape == "\\":
+        notices.append("read a backslash as the escape for a quote (--escape)")
+    whole = whole and len(best.rows) < _ROWS_TRIED
+    return Sniffed(dialect, best.rows, whole, bool(declared), tuple(notices))
+
+
+def _best_quoting(head: str, delimiter: str, reading: Reading, whole: bool) -> _Trial:
+    """The standard quoting, unless it fails and another reads every row."""
+    quote = '"' if reading.quote is None else reading.quote
+    standard = _try(head, Dialect(delimiter, quote, quote and (reading.escape or quote)), reading, whole)
+    if standard.score[1] == 1 or not quote or quote not in head:
+        return standard
+    others = []
+    if reading.escape is None and "\\" + quote in head:
+        others.append(Dialect(delimiter, quote, "\\"))
+    if reading.quote is None and delimiter[0] not in ",;":  # Writers of the other kinds often quote nothing.
+        others.append(Dialect(delimiter, "", ""))
+    trials = (_try(head, dialect, reading, whole) for dialect in others)
+    return next((trial for trial in trials if trial.score[1] == 1), standard)
+
+
+def _try(head: str, dialect: Dialect, reading: Reading, whole: bool) -> _Trial:
+    records = dialect.records(head, _ROWS_TRIED + 1 + (reading.header_row or 0))
+    if not whole and len(records) > 1:
+        records.pop()  # It may be cut short.
+    split = [dialect.cells(record) for record in records]
+    rows = [cells or [record] for cells, record in zip(split, records, strict=True)]
+    titles = count_titles(rows) if reading.header_row is None else max(reading.header_row - 1, 0)
+    table = [cells for cells in split[titles:] if cells is None or "".join(cells).strip()]
+    if not table or table[0] is None:
+        return _Trial(dialect, rows, (False, 0, 0, 0))
+    named = max(at for at, label in enumerate(table[0]) if label.strip()) + 1
+    fitting = sum(bool(cells and len(cells) >= named and not any(cells[len(table[0]) :])) for cells in table)
+    return _Trial(dialect, rows, (len(table[0]) > 1, fitting / len(table), -titles, named))
+
+
+def _is_padded(trial: _Trial) -> bool:
+    """Whether a blank follows every delimiter in the header."""
+    header = trial.rows[-trial.score[2]]
+    return all(label.startswith(" ") for label in header[1:]) and any(map(str.strip, header[1:]))

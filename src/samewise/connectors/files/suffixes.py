@@ -1,0 +1,57 @@
+"""What a file's name says about it."""
+
+FORMATS = {
+    "csv": "csv",
+    **dict.fromkeys(("tsv", "tab"), "tsv"),
+    "json": "json",
+    **dict.fromkeys(("jsonl", "ndjson"), "jsonl"),
+    **dict.fromkeys(("xlsx", "xlsm"), "xlsx"),
+    "xls": "xls",
+    "ods": "ods",
+    **dict.fromkeys(("parquet", "parq", "pq"), "parquet"),
+    **dict.fromkeys(("arrow", "arrows", "feather", "ipc"), "arrow"),
+    "orc": "orc",
+}
+"""The format of each suffix."""
+
+_ANY_TEXT = frozenset({"txt", "dat", "psv", "tbl"})
+_COMPRESSED = frozenset({"gz", "gzip", "zst", "zstd", "bz2", "xz"})
+_BOOKKEEPING = ("/thumbs.db", "/desktop.ini", ".crc", "_$folder$")
+_BOOKKEEPING_FOLDERS = frozenset(
+    {"_delta_log", "_spark_metadata", "_temporary", "__MACOSX", ".ipynb_checkpoints"}
+)
+
+
+def split_name(name: str) -> tuple[str, str]:
+    """The stem, and the suffix that tells the format.
+
+    >>> split_name("NATION.2026.CSV.gz")
+    ('NATION.2026', 'csv')
+    """
+    stem, dot, suffix = name.rpartition(".")
+    if not dot or "/" in suffix:
+        return name, ""
+    return split_name(stem) if suffix.lower() in _COMPRESSED else (stem, suffix.lower())
+
+
+def format_by_name(name: str) -> str | None:
+    return FORMATS.get(split_name(name)[1])
+
+
+def is_data(name: str) -> bool:
+    """Whether the name is that of a file which Samewise reads."""
+    return format_by_name(name) is not None or split_name(name)[1] in _ANY_TEXT
+
+
+def is_marker(name: str) -> bool:
+    """Whether a path inside a container is a writer's bookkeeping, such as `_SUCCESS`, and not data."""
+    *folders, last = name.split("/")
+    hidden = any(part.startswith(("_", ".")) and "=" not in part for part in folders)
+    return hidden or last.startswith(("_", ".", "~$")) or f"/{last.lower()}".endswith(_BOOKKEEPING)
+
+
+def may_hold_rows(marker: str) -> bool:
+    """Whether a file that is passed over might be data after all, such as `_orders.csv`."""
+    *folders, last = marker.split("/")
+    known = last.startswith(("._", "~$")) or _BOOKKEEPING_FOLDERS.intersection(folders)
+    return format_by_name(marker) is not None and not known

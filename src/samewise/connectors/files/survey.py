@@ -1,0 +1,131 @@
+"""Finding what the fields of one container mean: from a glance at its first rows, and then from all."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from samewise.connectors.files.meaning import TEXT, Context, Meaning, Tally, judge, rivals, traits
+from samewise.connectors.files.notation import COMMA_NUMBER, PLAIN_NUMBER, POINT_NUMBER, Notation
+from samewise.engine import Engine
+from samewise.fields import NUMBERS, FieldType
+
+Wanted = Mapping[str, FieldType | None]
+
+_GLANCE_CELLS = 30_000
+_GLANCE_ROWS = range(50, 2_000)
+
+
+@dataclass(frozen=True)
+class Survey:
+    engine: Engine
+    rows: str
+    """What follows FROM."""
+    columns: Mapping[str, str]
+    """The SQL of each untyped field's cells."""
+    contexts: Mapping[str, Context]
+
+    def meanings(self, wanted: Wanted) -> dict[str, Meaning]:
+        """What each field means, with every cell considered. It reads the files twice at most."""
+        found = {name: self.at_a_glance(name, wish) for name, wish in wanted.items()}
+        unsure = [name for name in wanted if not self.is_sure(name, wanted[name])]
+        # Most fields go on as they began, and to prove that takes few patterns.
+        likely = {
+            name: (notation, *self._companions(name, notation, wanted[name]))
+            for name in unsure
+            if (notation := found[name].notation) and self.glance[name].all_fit(notation)
+        }
+        tallies = self._count(likely)
+        tallies = {name: tally for name, tally in tallies.items() if tally.all_fit(likely[name][0])}
+        tallies |= self._count(
+            {name: self._possible(name, wanted[name]) for name in unsure if name not in tallies}
+        )
+        return found | {name: judge(tallies[name], wanted[name], self._context(name)) for name in unsure}
+
+    def at_a_glance(self, name: str, wanted: FieldType | None) -> Meaning:
+        if not self.contexts[name].candidates(wanted):
+            return judge(Tally(0), wanted, self.contexts[name])
+        return judge(self.glance[name], wanted, self._context(name))
+
+    def is_sure(self, name: str, wanted: FieldType | None) -> bool:
+        """Whether no later cell can change what the glance showed."""
+        if not self.contexts[name].candidates(wanted) or len(self._first_rows) < self._glance_rows:
+            return True
+        return wanted is None and self.at_a_glance(name, None) == TEXT
+
+    def may_assume(self, name: str, wanted: FieldType | None) -> bool:
+        """Whether the glance shows plain cells, and any later cell that looks plain would be read as such."""
+        meaning, context, tally = self.at_a_glance(name, wanted), self._context(name), self.glance[name]
+        if not meaning.is_plain or context.date_format:
+            return False
+        if meaning.notation is not None and meaning.type.kind not in NUMBERS:
+            return True
+        return context.plain_unless_disproved or not tally.all_fit(COMMA_NUMBER)
+
+    def is_varied(self, name: str) -> bool:
+        """Whether the first rows hold more than one value, whatever its case."""
+        return len({cell.lower() for cell in self.glance[name].cells}) > 1
+
+    def fingerprint(self, name: str) -> object:
+        """Equal for two fields that hold the same cells, in any order."""
+        return self.engine.fetch(f"SELECT count(*), sum(hash({self.columns[name]})) FROM {self.rows}")
+
+    @cached_property
+    def glance(self) -> dict[str, Tally]:
+        return {name: Tally.of(row[at] for row in self._first_rows) for at, name in enumerate(self.columns)}
+
+    @property
+    def _glance_rows(self) -> int:
+        return min(max(_GLANCE_CELLS // len(self.columns), _GLANCE_ROWS.start), _GLANCE_ROWS.stop)
+
+    @cached_property
+    def _first_rows(self) -> list[tuple[str | None, ...]]:
+        columns = ", ".join(self.columns.values())
+        return self.engine.fetch(f"SELECT {columns} FROM {self.rows} LIMIT {self._glance_rows}")
+
+    @cached_property
+    def _marks(self) -> frozenset[str]:
+        """The decimal marks that some field could not do without."""
+        marks = set()
+        for tally in self.glance.values():
+            point, comma = (
+                tally.all_fit(PLAIN_NUMBER) or tally.all_fit(POINT_NUMBER),
+                tally.all_fit(COMMA_NUMBER),
+            )
+            if point != comma:
+                marks.add("." if point else ",")
+        return frozenset(marks)
+
+    def _context(self, name: str) -> Context:
+        context = self.contexts[name]
+        return context if context.marks_nearby else replace(context, marks_nearby=self._marks)
+
+    def _companions(self, name: str, notation: Notation, wanted: FieldType | None) -> Iterable[Notation]:
+        context = self._context(name)
+        candidates = context.candidates(wanted)
+        yield from filter(self.glance[name].all_fit, rivals(notation, candidates))
+        yield from traits(notation)
+        if context.date_format:
+            yield candidates[0]
+
+    def _possible(self, name: str, wanted: FieldType | None) -> list[Notation]:
+        candidates = self._context(name).candidates(wanted)
+        kept = [
+            each for each in candidates if wanted or each is candidates[0] or self.glance[name].all_fit(each)
+        ]
+        return [*kept, *(trait for each in kept for trait in traits(each))]
+
+    def _count(self, notations: Mapping[str, Sequence[Notation]]) -> dict[str, Tally]:
+        """Count, in one pass, the cells of each field that fit each of its notations."""
+        asked = {name: list(dict.fromkeys(listed)) for name, listed in notations.items()}
+        measures = []
+        for name, listed in asked.items():
+            cell = self.columns[name]
+            tests = (self.engine.sql.matches(cell, notation.pattern) for notation in listed)
+            measures += [f"count({cell})", *(f"coalesce(count_if({test}), 0)" for test in tests)]
+        counts = iter(
+            self.engine.fetch(f"SELECT {', '.join(measures)} FROM {self.rows}")[0] if measures else ()
+        )
+        return {
+            name: Tally(next(counts), counts={notation: next(counts) for notation in listed})
+            for name, listed in asked.items()
+        }

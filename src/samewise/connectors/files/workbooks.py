@@ -1,0 +1,164 @@
+"""The sheets of Excel and OpenDocument workbooks."""
+
+import csv
+import io
+import re
+import shutil
+import zipfile
+import zlib
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
+
+from samewise.connectors.files.dialect import Dialect
+from samewise.connectors.files.grid import Grid, NewPath, csv_options
+from samewise.connectors.files.header import read_header
+from samewise.connectors.files.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_field_count
+from samewise.connectors.reading import Reading
+from samewise.errors import InputError, SourceError, no_such
+from samewise.fields import loose_name
+
+_UNCALCULATED = "\ue000uncalculated formula"
+# Calamine reads an error such as #N/A, and a formula without a saved result, as an empty cell, which would
+# match NULL. These rewrite such cells of an xlsx or ods file as text before it sees them.
+_REWRITES = {
+    b't="e"': (re.compile(rb'(<(?:\w+:)?c [^>]*?)\bt="e"'), rb'\1t="str"'),
+    b"<f": (
+        re.compile(
+            rb'(<c(?: (?:r|s)="\w+")*)(?: t="n")?>(?:<f[^<>]*/>|<f[^<>]*>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
+        ),
+        rb'\1 t="str"><v>' + _UNCALCULATED.encode() + rb"</v></c>",
+    ),
+    b'value-type="error"': (re.compile(rb' office:string-value=""(?=[^<>]*value-type="error")'), b""),
+}
+_FAILURES = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
+
+
+def sheet_grid(path: Path, name: str, sheet: str | None, reading: Reading, new_path: NewPath) -> Grid:
+    """One sheet as cells in their plain spelling. Without a name, the only sheet that is not empty."""
+    try:
+        with _open(path, name) as workbook:
+            chosen = _choose(workbook, name, sheet)
+            values = _values(chosen, name)
+    except _FAILURES as error:
+        raise _unreadable(name, error) from error
+    name = f"{name}#{chosen.name}"
+    spellings = _SPELLINGS | ({float: _with_comma} if reading.decimal_mark == "," else {})
+    rows = [[spellings.get(type(value), str)(value) for value in row] for row in values]
+    if not any(map(any, rows)):
+        return Grid()
+    header = read_header(rows, name, reading.header_row, whole=True)
+    width, body = len(header.names), rows[header.first_data_row :]
+    for number, row in enumerate(body, start=header.first_data_row + 1):
+        if _UNCALCULATED in row:
+            raise SourceError(
+                f"{name}, row {number}: a formula has no saved result. "
+                "Open the workbook in a spreadsheet program and save it."
+            )
+    kept = [row[:width] for row in body if reading.keep_empty_rows or any(row)]
+    copy = new_path()
+    with copy.open("w", encoding="utf-8", newline="") as stream:
+        csv.writer(stream).writerows([["x"] * width, *kept])
+
+    columns = zip(header.names, zip(*values[header.first_data_row :], strict=True), strict=False)
+    with_points = frozenset(field for field, column in columns if field and any(map(_is_fraction, column)))
+    notices = header.notices
+    if not zipfile.is_zipfile(path) and not all(map(all, kept)):
+        notices += ("cannot tell an empty cell from an error such as #N/A in this format; save it as xlsx",)
+    options = csv_options(Dialect(), width, "\r\n", reading.null_string, header=True)
+    return Grid(
+        (copy,), header.names, "read_csv", options, notices, len(body) - len(kept), with_points=with_points
+    )
+
+
+def sheet_names(path: Path, name: str) -> list[str]:
+    try:
+        with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as workbook:
+            return _worksheets(workbook)
+    except _FAILURES as error:
+        raise _unreadable(name, error) from error
+
+
+def _unreadable(name: str, error: Exception) -> SourceError:
+    return SourceError(f"{name} cannot be read as a workbook: {error}. Save it again, without a password.")
+
+
+def _open(path: Path, name: str) -> CalamineWorkbook:
+    content = io.BytesIO()
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as original, zipfile.ZipFile(content, "w") as rewritten:
+            if sum(part.file_size for part in original.infolist()) > MAX_WORKBOOK_BYTES:
+                raise SourceError(
+                    f"{name} unpacks to more than the limit of {MAX_WORKBOOK_BYTES >> 30} GB. "
+                    "Save the sheet as CSV."
+                )
+            for part in original.namelist():
+                xml = original.read(part)
+                for sign, (pattern, replacement) in _REWRITES.items():
+                    xml = pattern.sub(replacement, xml) if sign in xml and part.endswith(".xml") else xml
+                rewritten.writestr(part, xml)
+    else:
+        with path.open("rb") as stream:
+            shutil.copyfileobj(stream, content)
+    content.seek(0)
+    return CalamineWorkbook.from_filelike(content)
+
+
+def _worksheets(workbook: CalamineWorkbook) -> list[str]:
+    return [sheet.name for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+
+
+def _choose(workbook: CalamineWorkbook, name: str, wanted: str | None) -> CalamineSheet:
+    names = _worksheets(workbook)
+    if wanted:
+        alike = [sheet for sheet in names if loose_name(sheet) == loose_name(wanted)]
+        if wanted not in names and len(alike) != 1:
+            raise no_such("sheet", wanted, name, names)
+        return workbook.get_sheet_by_name(wanted if wanted in names else alike[0])
+    sheets = [workbook.get_sheet_by_name(sheet) for sheet in names]
+    used = [sheet for sheet in sheets if sheet.end is not None] or sheets[:1]
+    if len(used) != 1:
+        listed = ", ".join(sheet.name for sheet in used) or "none"
+        raise InputError(f"{name} has {len(used)} sheets: {listed}. Say which one, as in {name}#SHEET.")
+    return used[0]
+
+
+def _values(sheet: CalamineSheet, name: str) -> list[list[Any]]:
+    if sheet.end is None:
+        return []
+    height, width = (last + 1 for last in sheet.end)
+    check_field_count(name, width)
+    if height * width > MAX_SHEET_CELLS:
+        raise SourceError(
+            f"{name}#{sheet.name} spans {height:,} rows and {width:,} columns, more than the limit of "
+            f"{MAX_SHEET_CELLS:,} cells. Delete any stray cell far from the table, or save it as CSV."
+        )
+    return sheet.to_python(skip_empty_area=False)
+
+
+def _is_fraction(value: object) -> bool:
+    return isinstance(value, float) and not value.is_integer()
+
+
+def _number(value: float) -> str:
+    return repr(value).removesuffix(".0")
+
+
+def _with_comma(value: float) -> str:
+    """A stored number, written as the user says that the sheet's text cells are."""
+    return _number(value).replace(".", ",")
+
+
+def _duration(value: timedelta) -> str:
+    hours, rest = divmod(abs(value), timedelta(hours=1))
+    return f"{'-' * (value < timedelta())}{hours:02}{(datetime.min + rest).time().isoformat()[2:]}"
+
+
+_SPELLINGS: dict[type, Callable[[Any], str]] = {
+    float: _number,
+    bool: lambda value: "true" if value else "false",
+    timedelta: _duration,
+}
