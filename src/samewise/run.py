@@ -32,6 +32,8 @@ class Run:
     """Told each statement sent to a database, and the reason for each choice."""
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
     """The one value of `now()` in every expression."""
+    outgrown: set[str] = field(default_factory=set, init=False)
+    """Containers found to hold a value that their field's type cannot. A retry opens them with wider types."""
     _cancelled: threading.Event = field(default_factory=threading.Event, init=False)
     _stoppers: list[Callable[[], object]] = field(default_factory=list, init=False)
 

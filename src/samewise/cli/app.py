@@ -1,6 +1,7 @@
 """The commands, and the one place where trouble becomes exit status 2."""
 
 import importlib
+import itertools
 import json
 import os
 import sys
@@ -64,7 +65,7 @@ class _Commands(click.Group):
 
 
 def _give_up(message: str, words: Sequence[str], shown: bool = False) -> NoReturn:
-    if "--format=json" in words or ("--format", "json") in zip(words, words[1:], strict=False):
+    if "--format=json" in words or ("--format", "json") in itertools.pairwise(words):
         click.echo(json.dumps({"error": message}))
     if not shown:
         from samewise.reports.cells import printable

@@ -75,6 +75,10 @@ class Container(ABC):
     ) -> list[tuple[Any, ...]]:
         """One row for each group, its values and then its measures, in one pass where the data lives."""
 
+    def nanos_to_move(self, fields: Sequence[Field]) -> float:
+        """Roughly what it costs to bring these fields of one row to the engine. It may time the link."""
+        return 0
+
     def hashers(self) -> Sequence[Hasher]:
         """The ways in which it can digest its own rows, the cheapest first."""
         return ()

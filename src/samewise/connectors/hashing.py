@@ -57,6 +57,13 @@ class Hasher(ABC):
     scheme: str
     """Two hashers with equal schemes give the same row the same bucket and the same hash."""
 
+    nanos_per_value: float = 10
+    """Roughly what hashing costs where the rows live."""
+
+    def filters(self, where: Expression) -> bool:
+        """Whether it can apply the filter."""
+        return True
+
     def accepts(self, operand: Operand, timezone: str) -> bool:
         """Whether it can convert the field to the form."""
         return True

@@ -11,7 +11,7 @@ from samewise.connectors.hashing import Buckets, Hasher, HashPlan, Operand
 from samewise.engine import Engine
 from samewise.engine.conversions import Converter
 from samewise.errors import InputError, SourceError
-from samewise.fields import Field, FieldType
+from samewise.fields import Field
 
 if TYPE_CHECKING:
     from samewise.expressions import Expression
@@ -145,20 +145,25 @@ class EngineHasher(Hasher):
         columns = "".join(f"c{at}, " for at in range(len(fields)))
         return self._engine.keep(f"SELECT {columns}{row_hash} AS row_hash FROM {rows}")
 
+    def row_hash(self, operands: Sequence[Operand], column: Callable[[Field], str], timezone: str) -> str:
+        """SQL for the hash of the operands, whose values are in `column(field)`."""
+        converter = Converter(self._engine.sql, timezone)
+        values = (
+            converter.hashable(column(each.field), each.field.type, each.other.type, each.form)
+            for each in operands
+        )
+        return self._engine.sql.hash([part for parts in values for part in parts])
+
+    def key_hash(self, operands: Sequence[Operand], column: Callable[[Field], str], timezone: str) -> str:
+        """Like `row_hash`, for the hash whose low bits are the bucket."""
+        return self.row_hash(operands, column, timezone)
+
     def _hashed(self, plan: HashPlan, first: Sequence[Field], within: Buckets | None) -> tuple[str, str, str]:
         """The rows in scope, with `first` as their first columns, and the SQL of their two hashes."""
-        fields = [*first, *(operand.field for operand in plan.compared if operand.field not in first)]
-        position = {field.name: at for at, field in enumerate(fields)}
-        converter = Converter(self._engine.sql, plan.timezone)
-
-        def hash_of(operands: Sequence[Operand]) -> str:
-            values: list[tuple[str, FieldType]] = []
-            for operand in operands:
-                column = f"c{position[operand.field.name]}"
-                values += converter.hashable(column, operand.field.type, operand.other.type, operand.form)
-            return self._engine.sql.hash(values)
-
-        rows, key_hash = f"({self._container.select(fields, plan.where)}) AS scanned", hash_of(plan.bucket_by)
+        fields = list(dict.fromkeys([*first, *(operand.field for operand in plan.compared)]))
+        column = {field: f"c{at}" for at, field in enumerate(fields)}.__getitem__
+        rows = f"({self._container.select(fields, plan.where)}) AS scanned"
+        key_hash = self.key_hash(plan.bucket_by, column, plan.timezone)
         if within is not None:
             rows += f" WHERE ({key_hash} & {within.modulus - 1}) IN (SELECT bucket FROM {within.table})"
-        return rows, key_hash, hash_of(plan.compared)
+        return rows, key_hash, self.row_hash(plan.compared, column, plan.timezone)

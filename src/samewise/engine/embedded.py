@@ -122,7 +122,7 @@ class DuckDBEngine(Engine):
 
         def schema_then_batches() -> Iterator[Any]:
             with self._cursor(query) as cursor:
-                reader = cursor.execute(query).to_arrow_reader(_BATCH_ROWS)
+                reader = cursor.sql(query).to_arrow_reader(_BATCH_ROWS)
                 yield reader.schema
                 try:
                     yield from reader

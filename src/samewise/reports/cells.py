@@ -9,6 +9,7 @@ NULL = "NULL"
 MISSING = "missing"
 _ESCAPES = {"\t": "\\t", "\n": "\\n", "\r": "\\r"}
 _WIDTH = 60
+_ALPHABETS_LIKE_LATIN = ("CYRILLIC", "GREEK", "HYPHEN", "NON-BREAKING", "EN DASH", "MINUS")
 
 
 def printable(text: str) -> str:
@@ -41,7 +42,7 @@ def show(value: object, beside: object = None) -> str:
         return _cut(str(plain).lower() if isinstance(plain, bool) else str(plain), str(json_value(beside)))
     other = beside if isinstance(beside, str) else ""
     text = _cut(value, other)
-    if value != other and _outline(value) == _outline(other):
+    if value != other and _look_alike(value, other):
         text = "".join(character if character.isascii() else _escape(character) for character in text)
     text = printable(text)
     if text != text.strip(" ") or "  " in text:
@@ -57,13 +58,15 @@ def _cut(text: str, other: str) -> str:
     return "…" * bool(start) + text[start : start + _WIDTH] + "…" * (start + _WIDTH < len(text))
 
 
-_LOOK_ALIKES = str.maketrans(
-    "аеорсухіАВЕКМНОРСТХοΑΒΕΖΗΙΚΜΝΟΡΤΥΧ‐‑–−", "aeopcyxiABEKMHOPCTXoABEZHIKMNOPTYX----"
-)
-
-
-def _outline(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).translate(_LOOK_ALIKES)
+def _look_alike(text: str, other: str) -> bool:
+    """Whether two texts differ only in how an accent is composed, or in a letter of another alphabet."""
+    if unicodedata.normalize("NFKC", text) == unicodedata.normalize("NFKC", other):
+        return True
+    unlike = [(ours, theirs) for ours, theirs in zip(text, other, strict=False) if ours != theirs]
+    return len(text) == len(other) and all(
+        min(pair).isascii() and unicodedata.name(max(pair), "").startswith(_ALPHABETS_LIKE_LATIN)
+        for pair in unlike
+    )
 
 
 def count_of(number: int, noun: str) -> str:

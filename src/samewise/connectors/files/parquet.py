@@ -39,12 +39,7 @@ class ParquetContainer(FileContainer):
         files = [file for file in file_set.files if file.size]
         if not files:
             raise SourceError(f"{name} is empty, so it is not Parquet. Write it again.")
-        try:
-            groups = list(self._by_schema(files))
-        except (SourceError, InputError) as error:
-            raise SourceError(
-                f"Cannot read {name} as Parquet: {error}. Write or copy the file again."
-            ) from error
+        groups = list(self._by_schema(files))
         names = list(dict.fromkeys(name for group in groups for name in group.columns))
         merged = [self._merged(name, groups) for name in names]
         selects = (
@@ -63,13 +58,21 @@ class ParquetContainer(FileContainer):
     def _list(self, files: Sequence[File]) -> str:
         return "[" + ", ".join(self._engine.sql.literal(file.pattern) for file in files) + "]"
 
+    def _footers(self, query: str) -> list[tuple[Any, ...]]:
+        try:
+            return self._engine.fetch(query)
+        except (SourceError, InputError) as error:
+            raise self._unreadable(error) from error
+
+    def _unreadable(self, error: Exception) -> SourceError:
+        cause = str(error).rstrip(".")
+        return SourceError(f"Cannot read {self.name} as Parquet: {cause}. Write or copy the file again.")
+
     def _by_schema(self, files: Sequence[File]) -> Iterator[_Alike]:
         paths = self._list(files)
-        self._counts = dict(
-            self._engine.fetch(f"SELECT file_name, num_rows FROM parquet_file_metadata({paths})")
-        )
+        self._counts = dict(self._footers(f"SELECT file_name, num_rows FROM parquet_file_metadata({paths})"))
         by_path = {file.path: file for file in files}
-        schemas = self._engine.fetch(
+        schemas = self._footers(
             "SELECT nodes, list(file_name ORDER BY file_name) AS paths FROM ("
             "SELECT file_name, list((name, coalesce(num_children, 0), type, coalesce(precision, 0), scale, "
             "duckdb_type, repetition_type = 'REPEATED') ORDER BY column_id) FILTER (column_id > 0) AS nodes "
@@ -98,7 +101,7 @@ class ParquetContainer(FileContainer):
             _top(nodes), found, strict=True
         ):
             if name in columns:
-                raise SourceError(f"{files[0].name} has two fields named {name!r}")
+                raise SourceError(f"{files[0].name} has two fields named {name!r}. Rename one of them.")
             (field_type, held), declared = typed(duckdb_type), str(duckdb_type)
             if precision > MAX_DIGITS:
                 field_type, declared = FieldType.decimal(precision, scale), f"DECIMAL({precision},{scale})"
@@ -130,7 +133,7 @@ class ParquetContainer(FileContainer):
             rest = batches()
             return self._engine.load(pa.RecordBatchReader.from_batches(next(rest).schema, rest))
         except (pa.ArrowException, OSError) as error:
-            raise SourceError(str(error)) from error
+            raise self._unreadable(error) from error
 
     def _merged(self, name: str, groups: Sequence[_Alike]) -> Field:
         """The field in a type that holds its values from every file."""
