@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from samewise.differ.layout import Layout, column
+from samewise.differ.mask import HIDDEN, Mask
 from samewise.differ.options import STATUSES, Status
 from samewise.differ.pairs import SIDES, SideName
 from samewise.differ.summary import DifferingRow
 from samewise.differ.twins import ascending
 from samewise.differ.values import fetchable, python_value
 from samewise.engine import Engine
+from samewise.engine.conversions import TEXT
+from samewise.fields import Field, FieldType
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,14 @@ class Differences:
     layout: Layout
     table: str | None
     """Has the columns of `Judgement.query`. None when no row needed judging."""
+    mask: Mask = Mask()
+
+    def cell(self, side: SideName, position: int, field: Field) -> tuple[str, FieldType]:
+        """The SQL and type of a field as it may be shown. Every output reads its values through this."""
+        if not self.mask.hides(field.name):
+            return column(side, position), field.type
+        absent = "added" if side == "left" else "removed"
+        return f"CASE WHEN status <> '{absent}' THEN '{HIDDEN}' END", TEXT
 
     def count(self) -> Counts:
         values = self.layout.numbered(self.layout.values)
@@ -63,10 +74,14 @@ class Differences:
         if self.table is None or limit == 0:
             return []
         layout, sql = self.layout, self.engine.sql
-        cells = [(side, at, field) for side in SIDES for at, field in layout.fields(side).items()]
+        cells = [
+            (side, at, *self.cell(side, at, field))
+            for side in SIDES
+            for at, field in layout.fields(side).items()
+        ]
         values = layout.numbered(layout.values)
         columns = [
-            *(fetchable(sql, column(side, at), field.type) for side, at, field in cells),
+            *(fetchable(sql, value, field_type) for _, _, value, field_type in cells),
             *(f"d{at}" for at, _ in values),
         ]
         later = (
@@ -79,8 +94,8 @@ class Differences:
         sample = []
         for status, *row in rows:
             held: dict[SideName, dict[str, Any]] = {"left": {}, "right": {}}
-            for (side, at, field), value in zip(cells, row, strict=False):
-                held[side][names[at]] = python_value(value, field.type)
+            for (side, at, _, field_type), value in zip(cells, row, strict=False):
+                held[side][names[at]] = python_value(value, field_type)
             keys = {side: {name: held[side].pop(name) for name in key} for side in SIDES}
             sample.append(
                 DifferingRow(

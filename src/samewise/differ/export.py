@@ -48,13 +48,10 @@ def _columns(differences: Differences) -> Iterator[tuple[str, str, FieldType]]:
     layout, sql = differences.layout, differences.engine.sql
     yield "status", "status", TEXT
     for at, pair in enumerate(layout.key):
-        left, right, field_type = f"l{at}", f"r{at}", pair.left.type
-        if sql.type_name(pair.left.type) != sql.type_name(pair.right.type):
-            left, right, field_type = (
-                sql.to_text(left, pair.left.type),
-                sql.to_text(right, pair.right.type),
-                TEXT,
-            )
+        left, field_type = differences.cell("left", at, pair.left)
+        right, right_type = differences.cell("right", at, pair.right)
+        if sql.type_name(field_type) != sql.type_name(right_type):
+            left, right, field_type = sql.to_text(left, field_type), sql.to_text(right, right_type), TEXT
         yield pair.name, f"CASE WHEN status = 'added' THEN {right} ELSE {left} END", field_type
     changed = [
         f"CASE WHEN d{at} THEN {sql.literal(pair.name)} END" for at, pair in layout.numbered(layout.values)
@@ -64,7 +61,7 @@ def _columns(differences: Differences) -> Iterator[tuple[str, str, FieldType]]:
     for at, name in list(layout.names().items())[len(layout.key) :]:
         for side in SIDES:
             if field := fields[side].get(at):
-                yield f"{side}_{name}", column(side, at), field.type
+                yield f"{side}_{name}", *differences.cell(side, at, field)
 
 
 def _no_rows(differences: Differences) -> str:

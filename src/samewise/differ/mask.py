@@ -1,0 +1,115 @@
+"""Which fields' values must never be shown, and what stands in their place."""
+
+import contextlib
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from samewise.errors import CancelledError, SamewiseError
+from samewise.fields import loose_name
+
+HIDDEN = "***"
+"""Stands for every masked value, NULL included, so that not even a length is given away."""
+
+_SQL_TOKEN = re.compile(
+    r"""(?P<name>"[^"]*"|`[^`]*`|[^\W\d]\w*)"""
+    r"""|'(?:[^'\\]|''|\\.)*'|'.*|(\$\w*\$).*?\2|--[^\n]*|/\*.*?\*/|\d[\w.]*""",
+    re.DOTALL,
+)
+_QUOTED = re.compile(r"""(?<!\w)b?['"`].*['"`]|(?<!\w)['"`].*""", re.DOTALL)
+_FIGURE = re.compile(
+    r"(?P<place>\b(?:[Ll]ine|[Rr]ow|[Cc]olumn|port|byte) [\d,]+)|(?<![\w-])-?\d[\w.,:/+-]*(?<![.,:])"
+)
+
+
+@dataclass(frozen=True)
+class Mask:
+    """Names match whatever their case. It is false when it hides nothing.
+
+    >>> Mask(("ssn",)).record({"id": 7, "SSN": "078-05-1120"})
+    {'id': 7, 'SSN': '***'}
+    """
+
+    names: tuple[str, ...] = ()
+    everything: bool = False
+    harmless: tuple[str, ...] = ()
+    """Text that a message may keep: the names of fields, containers and files."""
+
+    def __bool__(self) -> bool:
+        return self.everything or bool(self.names)
+
+    def hides(self, *names: str) -> bool:
+        """Whether it hides any of these fields."""
+        return self.everything or not {*map(loose_name, self.names)}.isdisjoint(map(loose_name, names))
+
+    def is_named_in(self, text: str) -> bool:
+        """Whether an expression or a query may read a masked field."""
+        return self.everything or any(
+            re.search(rf"(?<!\w){re.escape(loose_name(name))}(?!\w)", text.casefold()) for name in self.names
+        )
+
+    def knowing(self, harmless: Iterable[str]) -> "Mask":
+        return replace(self, harmless=(*self.harmless, *harmless))
+
+    def record(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: HIDDEN if self.hides(name) else value for name, value in values.items()}
+
+    def sql(self, text: str) -> str:
+        """A filter or a query, without its constants if it reads a masked field.
+
+        >>> print(Mask(("ssn",)).sql("ssn <> '078-05-1120'"), Mask(("ssn",)).sql("id > 7"), sep="; ")
+        ssn <> ***; id > 7
+        """
+        return _SQL_TOKEN.sub(lambda token: token["name"] or HIDDEN, text) if self.is_named_in(text) else text
+
+    def message(self, text: str, *, figures: bool = False) -> str:
+        """Samewise's own words, without what they quote and, if asked, without their figures.
+
+        >>> print(Mask(("ssn",), harmless=("ssn",)).message("In 'ssn', line 4 holds '078-05'.", figures=True))
+        In 'ssn', line 4 holds ***.
+        """
+        if not self:
+            return text
+        kept: list[str] = []
+
+        def set_aside(found: re.Match[str]) -> str:
+            kept.append(found[0])
+            return f"\0_{len(kept) - 1}\0"
+
+        text = text.replace("\0", "")
+        if names := "|".join(map(re.escape, sorted(filter(None, self.harmless), key=len, reverse=True))):
+            text = re.sub(rf"""(['"`])(?:{names})\1|(?<![\w'"`])(?:{names})(?!\w)""", set_aside, text)
+        # From the first quote to the last, since a value may hold quotes of its own.
+        text = _QUOTED.sub(HIDDEN, text)
+        if figures:
+            text = _FIGURE.sub(lambda found: found["place"] or HIDDEN, text)
+        return re.sub(r"\0_(\d+)\0", lambda found: kept[int(found[1])], text)
+
+    def error_message(self, error: BaseException, *, reading_rows: bool) -> str:
+        """An engine or a driver quotes values in ways that cannot be known, so its words are withheld."""
+        if not self:
+            return str(error)
+        if reading_rows and (cause := _foreign_cause(error)):
+            return (
+                f"The rows could not be read ({type(cause).__name__}). The reason is withheld, since it may "
+                "quote a masked value. To see it, run without masking."
+            )
+        return self.message(str(error), figures=True).partition("\n")[0]
+
+    @contextlib.contextmanager
+    def hiding_errors(self, *, reading_rows: bool) -> Iterator[None]:
+        """Errors leave the block without masked values, in their causes as well."""
+        try:
+            yield
+        except SamewiseError as error:
+            if self and not isinstance(error, CancelledError):
+                error.args = (self.error_message(error, reading_rows=reading_rows),)
+                error.__cause__ = error.__context__ = None
+            raise
+
+
+def _foreign_cause(error: BaseException | None) -> BaseException | None:
+    while isinstance(error, SamewiseError):
+        error = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
+    return None if isinstance(error, OSError) and error.errno else error

@@ -1,0 +1,73 @@
+"""The geometry of the charts. Horizontal measures are percentages, so that text keeps its size."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+_MOST_COLUMNS = 120
+_FEWEST_SLOTS = 8
+_TOP, _BASE = 24, 164
+
+
+class Bar(NamedTuple):
+    name: str
+    amount: int
+    percent: float
+
+
+def ranked_bars(amounts: Mapping[str, int]) -> list[Bar]:
+    """The largest first. The smallest can still be seen.
+
+    >>> ranked_bars({"tax": 1, "price": 1000})
+    [Bar(name='price', amount=1000, percent=100.0), Bar(name='tax', amount=1, percent=0.6)]
+    """
+    most = max([1, *amounts.values()])
+    ranked = sorted(amounts.items(), key=lambda item: -item[1])
+    return [Bar(name, amount, round(max(100 * amount / most, 0.6), 2)) for name, amount in ranked]
+
+
+@dataclass(frozen=True)
+class Upright:
+    part: Mapping[str, Any]
+    x: float
+    width: float
+    y: float
+    height: float
+
+    @property
+    def middle(self) -> float:
+        return round(self.x + self.width / 2, 3)
+
+
+@dataclass(frozen=True)
+class Plot:
+    uprights: list[Upright]
+    bound_y: float
+    each: int
+    """How many partitions an upright stands for."""
+    base: int = _BASE
+
+
+def partition_plot(partitions: Sequence[Mapping[str, Any]], bound: int) -> Plot:
+    """Each has `name`, `size`, `absent` and `passed`. Of too many, each run of neighbours shows its worst."""
+    each = max(1, math.ceil(len(partitions) / _MOST_COLUMNS))
+    shown = [
+        min(partitions[start : start + each], key=lambda part: _rank(part, bound))
+        for start in range(0, len(partitions), each)
+    ]
+    scale = (_BASE - _TOP) / max([1, bound, *(part["size"] for part in shown)])
+    slot = 100 / max(len(shown), 1)
+    width = min(slot, 100 / _FEWEST_SLOTS) * 0.72
+    uprights = []
+    for at, part in enumerate(shown):
+        height = round(max(part["size"] * scale, 1.5), 1)
+        x = round(slot * at + (slot - width) / 2, 3)
+        uprights.append(Upright(part, x, round(width, 3), _BASE - height, height))
+    return Plot(uprights, round(_BASE - bound * scale, 1), each)
+
+
+def _rank(part: Mapping[str, Any], bound: int) -> tuple[bool, bool, int]:
+    """Failing before passing; then the furthest past the bound, or the nearest to it."""
+    distance = abs(part["size"] - bound)
+    return part["passed"], not part["absent"], distance if part["passed"] else -distance
