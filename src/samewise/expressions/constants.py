@@ -9,6 +9,7 @@ from typing import TypeAlias
 import duckdb
 from sqlglot import exp
 
+from samewise.errors import InputError
 from samewise.expressions.dialects import Untranslatable
 from samewise.expressions.vocabulary import is_aggregate
 
@@ -30,6 +31,8 @@ def constant_node(value: object) -> exp.Expr:
             return exp.Literal.number(f"{Decimal(value):f}")
         case float() | Decimal():
             return _cast(str(value), "DOUBLE")
+        case bytes():
+            return _cast("".join(f"\\x{byte:02x}" for byte in value), "VARBINARY")
         case datetime():
             utc = value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value
             return _cast(utc.isoformat(" "), "TIMESTAMP")
@@ -53,6 +56,18 @@ def constant_value(node: exp.Expr, sql: str) -> Constant:
     if isinstance(node, exp.Literal) and len(node.name) <= 18 and node.name.replace(".", "", 1).isdecimal():
         return Decimal(node.name) if "." in node.name else int(node.name)
     return evaluate(sql)
+
+
+def check_pattern(pattern: str) -> None:
+    """Refuse what DuckDB would not take for a regular expression."""
+    try:
+        _calculator().cursor().execute(f"SELECT regexp_matches('', {constant_node(pattern).sql('duckdb')})")
+    except duckdb.Error as error:
+        reason = str(error).splitlines()[0].partition("Error: ")[2]
+        raise InputError(
+            f"{pattern!r} is not a regular expression in RE2's syntax, which has no lookaround or "
+            f"backreferences: {reason}"
+        ) from None
 
 
 @functools.cache

@@ -31,7 +31,7 @@ class Regexes:
 class Dialect:
     """The defaults are what any SQL database can be trusted with."""
 
-    kinds: frozenset[Kind] = frozenset({Kind.INTEGER, Kind.DECIMAL})
+    kinds: frozenset[Kind] = frozenset({Kind.INTEGER, Kind.DECIMAL, Kind.DATE})
     """The kinds that it compares and orders as DuckDB does."""
     native_when_spelled: frozenset[Kind] = frozenset()
     """The kinds that it still compares, though the engines would hold them as text."""
@@ -39,7 +39,7 @@ class Dialect:
     """A condition is also a value."""
     returns_booleans: bool = False
     text: Callable[[str], str] = str
-    date: str = "DATE '{}'"
+    date: str = "CAST('{}' AS DATE)"
     timestamp: str = "TIMESTAMP '{}'"
     instant: str = "TIMESTAMP '{}'"
     double: str = ""
@@ -96,7 +96,7 @@ _DIALECTS = {
         like=True,
         filter_clause=True,
         regexes=Regexes("{} ~ {}", r"\Z", lambda point: f"\\U{point:08x}", backtracks=False),
-        functions={**_CALENDAR, "length": "length({})", "isnan": "{} = CAST('NaN' AS DOUBLE PRECISION)"},
+        functions={**_CALENDAR, "length": "length({})", "isnan": "{} = 'NaN'"},
     ),
     "mysql": Dialect(
         kinds=_ALL,

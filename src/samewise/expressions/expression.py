@@ -2,14 +2,14 @@
 
 import functools
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from sqlglot import exp
 
 from samewise.expressions import vocabulary
-from samewise.expressions.constants import constant_node
-from samewise.expressions.dialects import dialect_named
+from samewise.expressions.constants import constant_node, evaluate
+from samewise.expressions.dialects import Untranslatable, dialect_named
 from samewise.expressions.parsing import read_guarded, read_trusted, refuse
 from samewise.expressions.reference import reference_sql
 from samewise.expressions.translation import Translation
@@ -29,6 +29,43 @@ class Expression:
     def names(self) -> list[str]:
         """The fields that it reads, as it spells them."""
         return list(dict.fromkeys(column.name for column in self.tree.find_all(exp.Column, bfs=False)))
+
+    @property
+    def conjuncts(self) -> list["Expression"]:
+        """The filters that it joins with AND, or itself alone."""
+        tree = self.tree.unnest()
+        if not isinstance(tree, exp.And):
+            return [self]
+        parts = (replace(_written(part.copy()), is_filter=True) for part in tree.flatten())
+        return [conjunct for part in parts for conjunct in part.conjuncts]
+
+    @property
+    def is_always_true(self) -> bool:
+        """Whether it is `1=1` or the like."""
+        try:
+            return (
+                not self.names and evaluate(reference_sql(self.tree, str)) is True and not self._reads_clock()
+            )
+        except Untranslatable:
+            return False
+
+    def _reads_clock(self) -> bool:
+        return any(vocabulary.is_clock(node) for node in self.tree.walk())
+
+    def over(self, where: "Expression | None") -> "Expression":
+        """This aggregate, of only the rows that pass a filter."""
+        if where is None:
+            return self
+        root = exp.Paren(this=self.tree.copy())
+        for call in [node for node in root.walk() if vocabulary.called(node) in vocabulary.AGGREGATES]:
+            condition = _node(where)
+            if isinstance(call.parent, exp.Filter):
+                clause = call.parent.expression
+                clause.set("this", exp.And(this=condition, expression=exp.Paren(this=clause.this)))
+            else:
+                filtered = call.replace(exp.Filter(expression=exp.Where(this=condition)))
+                filtered.set("this", call)
+        return _written(root.this.pop())
 
     def fields(self, fields: Sequence[Field], place: str) -> list[Field]:
         """The fields that it reads, each once. One that `place` lacks is an error."""
@@ -53,13 +90,14 @@ class Expression:
         now = now.astimezone(UTC).replace(tzinfo=None)
         root = exp.Paren(this=self.tree.copy())
         for node in list(root.walk()):
-            name = vocabulary.called(node)
             if isinstance(node, exp.Column):
                 node.meta["field"] = find_field(fields, node.name, place)
-            elif isinstance(node, exp.CurrentDate) or name in ("today", "current_date"):
-                node.replace(constant_node(now.date()))
-            elif isinstance(node, exp.CurrentTimestamp) or name in vocabulary.CLOCKS:
-                node.replace(constant_node(now))
+            elif vocabulary.is_clock(node):
+                is_day = isinstance(node, exp.CurrentDate) or vocabulary.called(node) in (
+                    "today",
+                    "current_date",
+                )
+                node.replace(constant_node(now.date() if is_day else now))
         tree: exp.Expr = root.unnest()
         if self.is_filter and isinstance(tree, exp.Column):
             alone = tree.meta["field"]
@@ -89,14 +127,25 @@ def parse_expression(text: str, aggregate: bool = False) -> Expression:
 
 
 def all_of(expressions: Iterable[Expression | None]) -> Expression | None:
-    """The filter that passes the rows that all of these pass. None if there are none."""
-    parts = [part for part in expressions if part is not None]
+    """The filter that passes the rows that all of these pass. None, here too, passes every row."""
+    return _joined(exp.And, [part for part in expressions if part is not None])
+
+
+def any_of(expressions: Iterable[Expression | None]) -> Expression | None:
+    """The filter that passes the rows that any of these passes."""
+    parts = list(expressions)
+    return None if None in parts else _joined(exp.Or, [part for part in parts if part is not None])
+
+
+def _joined(connector: type[exp.And | exp.Or], parts: list[Expression]) -> Expression | None:
     if len(parts) < 2:
-        return parts[0] if parts else None
+        return replace(parts[0], is_filter=True) if parts else None
     tree: exp.Expr = exp.Paren(this=parts[0].tree.copy())
     for part in parts[1:]:
-        tree = exp.And(this=tree, expression=exp.Paren(this=part.tree.copy()))
-    return Expression(" AND ".join(f"({part.text})" for part in parts), tree, is_filter=True)
+        tree = connector(this=tree, expression=exp.Paren(this=part.tree.copy()))
+    return Expression(
+        f" {connector.key.upper()} ".join(f"({part.text})" for part in parts), tree, is_filter=True
+    )
 
 
 def compose(template: str, /, **parts: object) -> Expression:
@@ -111,7 +160,10 @@ def compose(template: str, /, **parts: object) -> Expression:
     for placeholder in list(root.find_all(exp.Placeholder)):
         part = parts[placeholder.name]
         placeholder.replace([_node(item) for item in part] if isinstance(part, list | tuple) else _node(part))
-    tree = root.this.pop()
+    return _written(root.this.pop())
+
+
+def _written(tree: exp.Expr) -> Expression:
     return Expression(tree.sql("duckdb", comments=False, normalize_functions=False), tree)
 
 

@@ -16,8 +16,9 @@ from samewise.expressions.vocabulary import called, is_aggregate
 _DUCKDB = DuckDB()
 _CALL = "samewise_call_"
 _QUOTED = (TokenType.STRING, TokenType.IDENTIFIER)
-_KEYWORDS = frozenset(
-    ["and", "or", "not", "in", "is", "between", "like", "ilike", "rlike", "when", "then", "else", "case", "from", "for", "distinct", "filter", "where", "select", "exists", "any", "all", "over", "interval", "decimal", "numeric", "varchar", "char"]
+_KEYWORDS = vocabulary.words(
+    "and or not in is between like ilike rlike when then else case from for distinct filter where "
+    "select exists any all over interval decimal numeric varchar char"
 )
 """Words that a bracket may follow without being called."""
 _SYNONYMS = {"regexp_like": "regexp_matches", "char_length": "length", "len": "length", "ifnull": "coalesce"}

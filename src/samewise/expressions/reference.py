@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from sqlglot import exp
 
-from samewise.expressions.vocabulary import ARITHMETIC, COMPARISONS, called
+from samewise.expressions.vocabulary import ARITHMETIC, COMPARISONS, called, words
 from samewise.fields import MAX_DIGITS, MOMENTS, NUMBERS, Field, Kind
 
 _ORDERINGS = (*COMPARISONS, exp.Between, exp.In)
@@ -19,8 +19,10 @@ _OPERATORS = (
     exp.Escape,
     exp.AtTimeZone,
 )
-_OF_TEXT = frozenset(
-    ["concat", "concat_ws", "contains", "ends_with", "instr", "left", "length", "lower", "ltrim", "md5", "regexp_extract", "regexp_full_match", "regexp_matches", "regexp_replace", "replace", "reverse", "right", "rtrim", "split_part", "starts_with", "strlen", "strpos", "substr", "translate", "upper"]
+_OF_TEXT = words(
+    "concat concat_ws contains ends_with instr left length lower ltrim md5 regexp_extract regexp_full_match "
+    "regexp_matches regexp_replace replace reverse right rtrim split_part starts_with strlen strpos substr "
+    "translate upper"
 )
 _TEXT_NODES = (exp.Like, exp.ILike, exp.RegexpLike, exp.RegexpFullMatch, exp.DPipe, exp.Substring, exp.Trim)
 _WIDE = f"DECIMAL({MAX_DIGITS}, 12)"
@@ -82,6 +84,10 @@ def _typed(node: exp.Column, column: Callable[[Field], str]) -> str:
         return f"CAST({held} AS {_WIDE})"
     if not field.type.spelled or as_written:
         return held
+    if kind in NUMBERS and called(user) in ("isnan", "isinf", "isfinite"):
+        return f"CAST({held} AS DOUBLE)"
+    if kind in NUMBERS and isinstance(user, exp.Distinct) and called(user.parent) == "count":
+        return _sort_key(held)
     if kind in MOMENTS:
         moment = f"CASE WHEN {held} LIKE '0000-00-00%' THEN '-infinity' ELSE {held} END"
         return f"CAST({moment} AS {'DATE' if kind is Kind.DATE else 'TIMESTAMPTZ'})"
@@ -109,9 +115,11 @@ def _compare_spelled_numbers(node: exp.Expr, column: Callable[[Field], str]) -> 
         return
     for operand, field in zip(operands, fields, strict=True):
         value = column(field) if field else reference_sql(operand, column)
-        text = f"CAST({value} AS VARCHAR)"
-        digits = ", ".join(
-            f"coalesce(TRY_CAST({text} AS DECIMAL({MAX_DIGITS}, {scale})), 0)"
-            for scale in (0, 18, MAX_DIGITS - 1)
-        )
-        operand.replace(exp.Var(this=f"(CASE WHEN {text} IS NOT NULL THEN ({text}::DOUBLE, {digits}) END)"))
+        operand.replace(exp.Var(this=_sort_key(value)))
+
+
+def _sort_key(number: str) -> str:
+    text = f"CAST({number} AS VARCHAR)"
+    scales = (0, 18, MAX_DIGITS - 1)
+    digits = ", ".join(f"coalesce(TRY_CAST({text} AS DECIMAL({MAX_DIGITS}, {scale})), 0)" for scale in scales)
+    return f"(CASE WHEN {text} IS NOT NULL THEN ({text}::DOUBLE, {digits}) END)"

@@ -13,8 +13,17 @@ from samewise.expressions.vocabulary import AGGREGATES, called
 from samewise.fields import MAX_DIGITS, MOMENTS, NUMBERS, Field, FieldType, Kind
 
 _SIGNS: dict[type[exp.Expr], str] = {
-    exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">=",
-    exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.And: "AND", exp.Or: "OR",
+    exp.EQ: "=",
+    exp.NEQ: "<>",
+    exp.LT: "<",
+    exp.LTE: "<=",
+    exp.GT: ">",
+    exp.GTE: ">=",
+    exp.Add: "+",
+    exp.Sub: "-",
+    exp.Mul: "*",
+    exp.And: "AND",
+    exp.Or: "OR",
 }
 _LARGEST_SCALE = 30  # MySQL's.
 _TEXT = frozenset({Kind.TEXT})
@@ -189,6 +198,8 @@ class Translation:
             return Term(f"ABS({self._widened(term.sql, term.type)})", term.type)
         if name not in self.dialect.functions:
             raise _untranslatable(node)
+        if name == "isnan" and (term := self._term(argument)).type.kind is Kind.DECIMAL and term.type.spelled:
+            return Term(f"({self.dialect.functions[name].format(term.sql)})", BOOLEAN)
         takes, gives = {
             "length": (_TEXT, INTEGER),
             "isnan": (frozenset({Kind.FLOAT}), BOOLEAN),

@@ -8,16 +8,16 @@ MAX_DEPTH = 32
 """Levels of nesting. A run of ANDs, or of ORs, is one level."""
 
 
-def _words(text: str) -> frozenset[str]:
+def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-CLOCKS = _words("now today current_date current_timestamp")
-AGGREGATES = _words(
+CLOCKS = words("now today current_date current_timestamp")
+AGGREGATES = words(
     "avg bool_and bool_or count count_if max median min quantile_cont quantile_disc "
     "stddev stddev_pop stddev_samp sum var_pop var_samp variance"
 )
-FUNCTIONS = CLOCKS | _words(
+FUNCTIONS = CLOCKS | words(
     "coalesce greatest if ifnull least nullif "
     "abs ceil ceiling exp floor isfinite isinf isnan ln log10 log2 mod pow power round sign sqrt trunc "
     "ascii char_length chr concat concat_ws contains ends_with instr left len length lower ltrim md5 "
@@ -27,7 +27,7 @@ FUNCTIONS = CLOCKS | _words(
     "last_day make_date minute month quarter second strftime strptime to_timestamp try_strptime week year "
     "json_array_length json_extract_string json_type json_valid"
 )
-SPECIAL_FORMS = _words("cast try_cast extract position substring trim")
+SPECIAL_FORMS = words("cast try_cast extract position substring trim")
 """Functions with a syntax of their own, such as `CAST(x AS DATE)`."""
 
 COMPARISONS = (exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.NullSafeEQ, exp.NullSafeNEQ)
@@ -46,7 +46,7 @@ NODES = frozenset(
 )
 TYPES = frozenset(
     exp.DataType.Type[name]
-    for name in _words(
+    for name in words(
         "BOOLEAN TINYINT SMALLINT INT BIGINT INT128 DECIMAL FLOAT DOUBLE CHAR VARCHAR TEXT UUID "
         "DATE TIME DATETIME TIMESTAMP TIMESTAMPNTZ TIMESTAMPTZ INTERVAL"
     )
@@ -60,3 +60,7 @@ def called(node: exp.Expr | None) -> str | None:
 
 def is_aggregate(node: exp.Expr) -> bool:
     return isinstance(node, exp.Filter) or called(node) in AGGREGATES
+
+
+def is_clock(node: exp.Expr) -> bool:
+    return isinstance(node, exp.CurrentDate | exp.CurrentTimestamp) or called(node) in CLOCKS

@@ -1,0 +1,111 @@
+"""A scan for the terminal: the verdict first, then each check, with the evidence for those that failed."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from samewise.differ.summary import DiffSummary
+from samewise.reports.cells import count_of, printable, show
+from samewise.reports.diff_text import sample_table
+from samewise.rules import Anomaly
+from samewise.rules.wording import mask
+from samewise.scanner import CheckResult, ScanResult
+from samewise.scanner.results import Status
+
+_MARKS: dict[Status, tuple[str, str]] = {
+    "failed": ("FAIL", "bold red"),
+    "error": ("ERROR", "bold yellow"),
+    "passed": ("pass", "green"),
+    "skipped": ("skip", "dim"),
+}
+_INDENT = 7
+_MOST_COLUMNS = 5
+_MOST_ROWS = 10
+
+
+def scan_text(scan: ScanResult) -> RenderableType:
+    parts: list[RenderableType] = [verdict(scan)]
+    was_spaced = True
+    for result in scan.checks:
+        evidence = list(_evidence(result))
+        spaced = result.status in ("failed", "error")
+        mark, style = _MARKS[result.status]
+        parts += [""] * (spaced or was_spaced)
+        parts.append(Text.assemble((mark.ljust(_INDENT), style), (printable(result.title), "bold" * spaced)))
+        parts += [Padding(part, (0, 0, 0, _INDENT), expand=False) for part in evidence]
+        was_spaced = spaced
+    return Group(*parts)
+
+
+def verdict(scan: ScanResult) -> Text:
+    words = {"error": "could not run"}
+    counts = [
+        f"{scan.count(status):,} {words.get(status, status)}" for status in _MARKS if scan.count(status)
+    ]
+    headline = (("PASSED", "bold green"), ("FAILED", "bold red"), ("COULD NOT VERIFY", "bold yellow"))
+    return Text.assemble(
+        headline[scan.exit_code], f"  {count_of(len(scan.checks), 'check')}: {', '.join(counts)}"
+    )
+
+
+def _line(text: str, style: str = "") -> Text:
+    return Text(printable(text), style, overflow="fold")
+
+
+def _evidence(result: CheckResult) -> Iterator[RenderableType]:
+    if result.status in ("failed", "error") and result.check and result.check.description:
+        yield _line(" ".join(result.check.description.split()), "italic")
+    yield from map(_line, (result.error or "").splitlines())
+    records = [anomaly for anomaly in result.anomalies if anomaly.type == "record"]
+    shapes = [anomaly for anomaly in result.anomalies if anomaly.type == "shape"]
+    # A Shape anomaly's message gives the share, and makes those of the records redundant.
+    yield from map(_line, dict.fromkeys(anomaly.message for anomaly in shapes or records))
+    yield from _records(result, records)
+    for anomaly in shapes:
+        yield _line(anomaly.summary)
+        if result.diff is not None:
+            yield from _differences(result.diff, anomaly)
+        elif anomaly.source_records and not anomaly.rollup:
+            yield _table(anomaly.source_records, result.details.get("fields", ()))
+    if result.diff is not None and result.diff.relaxations:
+        yield _line(f"Relaxed: {'; '.join(result.diff.relaxations)}", "dim")
+    yield from (_line(notice, "dim") for notice in result.notices)
+
+
+def _records(result: CheckResult, anomalies: Sequence[Anomaly]) -> Iterator[RenderableType]:
+    rows = [row for anomaly in anomalies for row in anomaly.source_records]
+    if rows and not (result.check and result.check.anomaly_message_field):
+        yield _table(rows, result.details.get("fields", ()))
+    else:
+        yield from (_line(anomaly.summary) for anomaly in anomalies)
+
+
+def _differences(diff: DiffSummary, anomaly: Anomaly) -> Iterator[RenderableType]:
+    if len(diff.sample) < diff.added + diff.removed + diff.changed:
+        fields = ", ".join(
+            f"{name} {rows:,}" for name, rows in list(diff.changed_by_field.items())[:_MOST_COLUMNS]
+        )
+        changed = f"{diff.changed:,} changed" + (f" ({fields})" if fields else "")
+        yield _line(f"{changed}, {diff.removed:,} only in the target, {diff.added:,} only in the reference")
+    if rows := diff.sample[: min(len(anomaly.source_records), _MOST_ROWS)]:
+        yield Padding(sample_table(rows, diff.fields, "target", "reference"), (0, 0, 0, 2), expand=False)
+
+
+def _table(rows: Sequence[dict[str, Any]], judged: Sequence[str]) -> RenderableType:
+    """The judged fields, and as many of the first others as help to find the row."""
+    others = [name for name in rows[0] if name not in judged][: max(_MOST_COLUMNS - len(judged), 2)]
+    names = [name for name in rows[0] if name in judged or name in others]
+    table = Table(box=None, header_style="dim", pad_edge=False)
+    for name in names:
+        table.add_column(_line(name), overflow="fold")
+    for row in rows[:_MOST_ROWS]:
+        table.add_row(*(Text(_masked(row[name]), "red" if name in judged else "") for name in names))
+    return Padding(table, (0, 0, 0, 2), expand=False)
+
+
+def _masked(value: object) -> str:
+    return show(value) if isinstance(value, float) else mask(show(value))

@@ -1,0 +1,1 @@
+"""The built-in rules, one family to a module."""

@@ -1,0 +1,220 @@
+"""Rules on the size of each partition."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from datetime import datetime
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+from typing import Annotated, ClassVar, Literal, NamedTuple
+
+from pydantic import BeforeValidator, Discriminator, Field, Tag
+
+from samewise.errors import InputError
+from samewise.expressions import Expression, compose
+from samewise.fields import match_field
+from samewise.rules.base import FieldCount, Rule
+from samewise.rules.payload import Count, Name, Names, Payload, accepted_by
+from samewise.rules.periods import period_in, periods, read_bound
+from samewise.rules.questions import ROWS, Groups, Inquiry, Parts, Totals, ask
+from samewise.rules.subject import InvalidCheckError, Subject, View, blaming
+from samewise.rules.verdict import MAX_ANOMALIES, Anomaly, Verdict
+from samewise.rules.wording import counted, fingerprint, listed, mask, plain
+
+_Bound = Annotated[Name, accepted_by(lambda text: read_bound(text, datetime.now()))]
+
+
+class Calendar(Payload):
+    every: Literal["hour", "day", "week", "month"]
+    """How often a partition arrives."""
+    first: _Bound = Field(alias="from")
+    """A date, a time, or words such as `30 days ago`."""
+    to: _Bound = "yesterday"
+    """Likewise, or `yesterday`, `today` or `now`."""
+
+    def absent(self, names: Sequence[str], now: datetime) -> list[str]:
+        first, last = read_bound(self.first, now), read_bound(self.to, now, end=True)
+        if first > last:
+            raise InvalidCheckError(
+                f"expected_partitions runs from {self.first} back to {self.to}. Swap them."
+            )
+        arrived = {period_in(name, self.every) for name in names}
+        return [plain(start) for start in periods(self.every, first, last) if start not in arrived]
+
+
+_Expected = Annotated[
+    Annotated[list[Name], Tag("[names]")] | Annotated[Calendar, Tag("[calendar]")],
+    Discriminator(lambda given: "[names]" if isinstance(given, list) else "[calendar]"),
+]
+
+
+class Sized(NamedTuple):
+    name: str
+    size: int
+    absent: bool = False
+
+
+class PartitionSize(Rule):
+    """What the minimum and the maximum share."""
+
+    takes = FieldCount.NONE
+    takes_coverage = True
+    breach: ClassVar[str]
+
+    value: Count
+    """The bound, in records. A partition of just this size passes."""
+    partition_by: Annotated[Names, BeforeValidator(lambda by: [by] if isinstance(by, str) else by)] = Field(
+        default_factory=list
+    )
+    """Fields or expressions whose values are the partitions. By default, the declared partitions or the files."""
+    ignore_partitions: Names = Field(default_factory=list)
+    """Globs of the partitions that are not judged."""
+    expected_partitions: _Expected | None = None
+    """The partitions that must exist: a list of names, or a calendar. An absent one has 0 records."""
+
+    @abstractmethod
+    def allows(self, size: int) -> bool: ...
+
+    def evaluate(self, subject: Subject) -> Inquiry[Verdict]:
+        found, left_out = yield from (self._groups(subject) if self.partition_by else self._parts(subject))
+        absent = self._absent([*(part.name for part in found), *left_out], subject.now)
+        judged = sorted(
+            part
+            for part in (*found, *(Sized(name, 0, absent=True) for name in absent))
+            if not any(
+                fnmatchcase(name, glob) for glob in self.ignore_partitions for name in _names(part.name)
+            )
+        )
+        failing = [part for part in judged if not self.allows(part.size)]
+        message = f"In {subject.target.name}, {self.breach} {self.value} records were loaded."
+        anomalies, notices = [], []
+        if not judged and not self.allows(0):
+            nothing = "No partition is in scope: nothing was loaded"
+            anomalies = [Anomaly("shape", message, nothing, 0, identity="nothing", summary_has_values=False)]
+        elif not judged:
+            notices = ["No partition is in scope, so nothing was judged."]
+        elif not subject.covered(len(judged) - len(failing), len(judged)):
+            anomalies = _anomalies(message, failing, subject.source_records)
+        elif failing:
+            notices = [
+                f"{len(failing)} of {len(judged)} partitions fail, which a coverage of {subject.coverage} allows."
+            ]
+        partitions = [part._asdict() | {"passed": self.allows(part.size)} for part in judged]
+        return Verdict(
+            anomalies,
+            notices,
+            sum(part.size for part in judged),
+            {"bound": self.value, "partitions": partitions},
+        )
+
+    def _groups(self, subject: Subject) -> Inquiry[tuple[list[Sized], list[str]]]:
+        """The partitions in scope, and the names of those that the filter leaves out."""
+        target, where = subject.target, _effective(subject.filter)
+        by = [_partitioning(target, text) for text in self.partition_by]
+        choosing = _reads_only(
+            subject, where, [f.name for e in by for f in e.fields(target.fields, target.name)]
+        )
+        if where is None or (choosing and not self.expected_partitions):
+            groups = yield from ask(Groups(target, where, by, [ROWS]))
+        else:
+            groups = yield from ask(Groups(target, None, by, [compose("count_if($where)", where=where)]))
+        sized = [Sized(self._name(values), size) for *values, size in groups]
+        return [part for part in sized if part.size or not choosing], [part.name for part in sized]
+
+    def _parts(self, subject: Subject) -> Inquiry[tuple[list[Sized], list[str]]]:
+        target, where = subject.target, _effective(subject.filter)
+        choosing = _reads_only(subject, where, target.partition_fields)
+        parts = yield from ask(Parts(target, where, choosing))
+        if parts is None and self.expected_partitions:
+            raise InvalidCheckError(
+                f"{target.name} declares no partitions. Say what they are with partition_by.",
+                "properties.expected_partitions",
+            )
+        if parts is None:
+            (rows,) = yield from ask(Totals(target, where, [ROWS]))
+            return [Sized(target.name, rows)], []
+        every = (
+            (yield from ask(Parts(target, None, False))) if choosing and self.expected_partitions else None
+        )
+        return [Sized(part.name, part.rows) for part in parts], [part.name for part in every or ()]
+
+    def _name(self, values: Sequence[object]) -> str:
+        words = [repr(value) if value in ("", "NULL") else plain(value) for value in values]
+        if len(words) == 1:
+            return words[0]
+        return "/".join(f"{by}={word}" for by, word in zip(self.partition_by, words, strict=True))
+
+    def _absent(self, names: list[str], now: datetime) -> list[str]:
+        if isinstance(self.expected_partitions, Calendar):
+            return self.expected_partitions.absent(names, now)
+        arrived = set(names) if self.partition_by else {alias for name in names for alias in _names(name)}
+        return [name for name in dict.fromkeys(self.expected_partitions or ()) if name not in arrived]
+
+
+class MinPartitionSize(PartitionSize):
+    """Every partition has at least `value` records."""
+
+    name = "minPartitionSize"
+    breach = "fewer than"
+
+    def allows(self, size: int) -> bool:
+        return size >= self.value
+
+
+class MaxPartitionSize(PartitionSize):
+    """Every partition has at most `value` records."""
+
+    name = "maxPartitionSize"
+    breach = "more than"
+
+    def allows(self, size: int) -> bool:
+        return size <= self.value
+
+
+def _partitioning(target: View, text: str) -> Expression:
+    if field := match_field(target.fields, text):  # A name needs no quotes here, whatever it holds.
+        return compose("$field", field=field)
+    with blaming("properties.partition_by"):
+        expression = target.expression(text, "partition_by")
+        if not expression.names:
+            raise InputError(f"{text} reads no field, so it cannot tell partitions apart.")
+    return expression
+
+
+def _effective(where: Expression | None) -> Expression | None:
+    """`1=1` is how many say "no filter", and without one the counts can come from footers."""
+    return None if where is None or where.is_always_true else where
+
+
+def _reads_only(subject: Subject, where: Expression | None, names: Sequence[str]) -> bool:
+    read = where.fields(subject.target.fields, subject.target.name) if where else []
+    return bool(read) and all(field.name in names for field in read)
+
+
+def _names(partition: str) -> set[str]:
+    """A file also answers to its path without `.csv.gz`, and to its folders."""
+    path = PurePosixPath(partition)
+    stem = str(path.parent / path.name.partition(".")[0])
+    return {partition, stem, partition.removesuffix(path.suffix), *map(str, path.parents[:-1])}
+
+
+def _anomalies(message: str, failing: list[Sized], source_records: int) -> list[Anomaly]:
+    anomalies = [
+        Anomaly(
+            "shape",
+            message,
+            f"Partition {mask(part.name)} has {counted(part.size, 'record')}",
+            part.size,
+            identity=fingerprint(part.name),
+            partition=part.name,
+            partition_size=part.size,
+        )
+        for part in failing[:MAX_ANOMALIES]
+    ]
+    if rest := failing[MAX_ANOMALIES:]:
+        sizes = listed([f"{mask(part.name)} ({part.size})" for part in rest], most=5)
+        records = [{"partition": part.name, "partition_size": part.size} for part in rest[:source_records]]
+        summary = f"{counted(len(rest), 'more partition')} failed: {sizes}"
+        anomalies.append(
+            Anomaly("shape", message, summary, sum(part.size for part in rest), records, rollup=True)
+        )
+    return anomalies

@@ -1,0 +1,150 @@
+"""Rules that relate a value to other fields of its row, or to the values of a reference."""
+
+from typing import ClassVar
+
+from samewise.differ.options import Comparator
+from samewise.expressions import Expression, all_of, compose
+from samewise.fields import NUMBERS, Field
+from samewise.quantities import Tolerance
+from samewise.rules.base import FieldCount, Referring
+from samewise.rules.comparators import Comparators, near, unless_nan
+from samewise.rules.payload import Amount, Filter, Name, OptionalFilter, RowValue
+from samewise.rules.questions import ROWS, Inquiry, Lookup, Records, Totals, ask_both
+from samewise.rules.rows import FieldRule, RowRule, judge_rows
+from samewise.rules.subject import Subject
+from samewise.rules.verdict import MAX_ANOMALIES, Verdict
+from samewise.rules.wording import plain
+
+
+class FieldRelation(Comparators, FieldRule):
+    sign: ClassVar[str]
+    relation: ClassVar[str]
+
+    field_name: Name
+    """The other field."""
+    inclusive: bool = False
+    """Equal values pass. Values within a comparator's tolerance always do."""
+
+    def holds(self, field: Field, subject: Subject) -> Expression:
+        other = subject.target.field(self.field_name, "field_name")
+        sign = self.sign + "=" * (self.inclusive and self.sign != "=")
+        related = compose(f"$field {sign} $other", field=field, other=other)
+        if sign != "=" and field.type.kind in NUMBERS:
+            related = unless_nan(related, field, other)
+        close = near(field, compose("$other", other=other), self.comparator())
+        return related if close is None else compose("$related OR $close", related=related, close=close)
+
+    def complaint(self) -> str:
+        return (
+            f"not {self.relation} {'or equal to ' * (self.inclusive and self.sign != '=')}'{self.field_name}'"
+        )
+
+
+class EqualToField(FieldRelation):
+    """The value equals that of the other field."""
+
+    name = "equalToField"
+    sign = "="
+    relation = "equal to"
+
+
+class GreaterThanField(FieldRelation):
+    """The value is greater than that of the other field."""
+
+    name = "greaterThanField"
+    sign = ">"
+    relation = "greater than"
+
+
+class LessThanField(FieldRelation):
+    """The value is less than that of the other field."""
+
+    name = "lessThanField"
+    sign = "<"
+    relation = "less than"
+
+
+class SatisfiesExpression(RowRule):
+    """The expression is not false."""
+
+    name = "satisfiesExpression"
+    takes = FieldCount.ANY
+
+    expression: Filter
+    """A boolean SQL expression over the row."""
+
+    def passes(self, subject: Subject) -> Expression:
+        return subject.target.expression(self.expression, "expression")
+
+    def complaint(self) -> str:
+        return f"in breach of {self.expression}"
+
+
+class PredictedBy(FieldRule):
+    """The number is within the tolerance of the expression."""
+
+    name = "predictedBy"
+    kinds = NUMBERS
+
+    expression: RowValue
+    """A numeric SQL expression over the row."""
+    tolerance: Amount
+    """How far from it the number may be."""
+
+    def holds(self, field: Field, subject: Subject) -> Expression:
+        predicted = subject.target.expression(self.expression, "expression")
+        close = near(field, predicted, Comparator(tolerance=Tolerance(self.tolerance)))
+        return close or compose("$field = $predicted", field=field, predicted=predicted)
+
+    def complaint(self) -> str:
+        return f"not within {plain(self.tolerance)} of {self.expression}"
+
+
+class Membership(Referring):
+    takes = FieldCount.ONE
+    takes_coverage = True
+    wanted: ClassVar[bool]
+
+    field_name: Name
+    """The reference's field."""
+    ref_filter: OptionalFilter = None
+    """Narrows the reference."""
+
+    def evaluate(self, subject: Subject) -> Inquiry[Verdict]:
+        target, reference, field = subject.target, subject.reference, subject.field
+        lookup = Lookup(
+            target,
+            subject.filter,
+            field,
+            reference,
+            reference.field(self.field_name, "field_name"),
+            reference.filter(self.ref_filter, "ref_filter"),
+            self.wanted,
+            limit=MAX_ANOMALIES + subject.source_records,
+        )
+        (rows,), offenders = yield from ask_both(Totals(target, subject.filter, [ROWS]), lookup)
+
+        def records(limit: int) -> Records:
+            listed = compose(
+                "$field IN ($values)", field=field, values=[value for (value,), _ in offenders.first]
+            )
+            return Records(
+                target, all_of([subject.filter, listed]), sum(n for _, n in offenders.first), limit
+            )
+
+        complaint = "missing from the reference" if self.wanted else "present in the reference"
+        return (yield from judge_rows(subject, complaint, (rows, offenders.failing), [field], records))
+
+
+class ExistsIn(Membership):
+    """The value is in a field of the reference, which may be in any datastore."""
+
+    name = "existsIn"
+    wanted = True
+
+
+class NotExistsIn(Membership):
+    """The value is not in a field of the reference, which may be in any datastore."""
+
+    name = "notExistsIn"
+    wanted = False

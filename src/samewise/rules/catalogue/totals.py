@@ -1,0 +1,267 @@
+"""Rules on all the rows together."""
+
+import operator
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, Literal, Self
+
+from pydantic import model_validator
+
+from samewise.differ.summary import json_value
+from samewise.expressions import compose
+from samewise.fields import MOMENTS, NUMBERS
+from samewise.quantities import parse_duration
+from samewise.rules.base import FieldCount, Referring, Rule
+from samewise.rules.comparators import NumericComparator
+from samewise.rules.payload import Aggregate, Count, Duration, Number, OptionalFilter, problem
+from samewise.rules.periods import Period, periods
+from samewise.rules.questions import ROWS, Groups, Inquiry, LastWritten, Repeats, Totals, ask, ask_both
+from samewise.rules.rows import NO_ROWS, tolerated
+from samewise.rules.subject import InvalidCheckError, Subject
+from samewise.rules.verdict import Anomaly, Verdict
+from samewise.rules.wording import counted, listed, plain, share, shown
+
+Comparison = Literal["lt", "lte", "eq", "gte", "gt"]
+_COMPARISONS = {
+    "lt": (operator.lt, "less than"),
+    "lte": (operator.le, "at most"),
+    "eq": (operator.eq, "equal to"),
+    "gte": (operator.ge, "at least"),
+    "gt": (operator.gt, "greater than"),
+}
+_INTERVALS: dict[str, Period] = {
+    "Hourly": "hour",
+    "Daily": "day",
+    "Weekly": "week",
+    "Monthly": "month",
+    "Yearly": "year",
+}
+
+
+def _comparable(value: Any) -> Any:
+    """A float is its shortest decimal, and a moment is a clock in UTC. NaN, like NULL, is None."""
+    if isinstance(value, datetime):
+        return value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value
+    if isinstance(value, date):
+        return datetime.combine(value, time())
+    number = Decimal(repr(value)) if isinstance(value, float) else value
+    return None if isinstance(number, Decimal) and number.is_nan() else number
+
+
+class Unique(Rule):
+    """No value, or tuple of the fields, repeats.
+
+    NULL is a value here, and every row of a repeated group counts as failing.
+    """
+
+    name = "unique"
+    takes_coverage = True
+
+    def evaluate(self, subject: Subject) -> Inquiry[Verdict]:
+        (rows,), repeated = yield from ask_both(
+            Totals(subject.target, subject.filter, [ROWS]),
+            Repeats(subject.target, subject.filter, subject.fields, limit=max(subject.source_records, 1)),
+        )
+        if verdict := tolerated(subject, "not unique", rows, repeated.failing):
+            return verdict
+        names, (first, times) = [field.name for field in subject.fields], repeated.first[0]
+        tally = "occurrences" + "_" * ("occurrences" in names)
+        records = [
+            {**dict(zip(names, values, strict=True)), tally: count} for values, count in repeated.first
+        ]
+        anomaly = Anomaly(
+            "shape",
+            subject.message(f"{share(repeated.failing, rows)} are not unique"),
+            f"{', '.join(map(shown, first))} occurs {times} times"
+            + ", and others repeat" * (times < repeated.failing),
+            repeated.failing,
+            json_value(records[: subject.source_records]),
+        )
+        return Verdict([anomaly], [], rows, {"failing": repeated.failing})
+
+
+class DistinctCount(Rule):
+    """The exact number of distinct values, NULL apart, compares so with `value`."""
+
+    name = "distinctCount"
+    takes = FieldCount.ONE
+
+    comparison: Comparison = "eq"
+    """How the count must compare with `value`."""
+    value: Count
+    """The bound."""
+
+    def evaluate(self, subject: Subject) -> Inquiry[Verdict]:
+        distinct = compose("count(DISTINCT $field)", field=subject.field)
+        rows, count = yield from ask(Totals(subject.target, subject.filter, [ROWS, distinct]))
+        compare, words = _COMPARISONS[self.comparison]
+        return Verdict.of_shape(
+            compare(count, self.value),
+            subject.message(f"the number of distinct values is not {words} {self.value}"),
+            f"It has {counted(count, 'distinct value')}",
+            rows,
+        )
+
+
+class Sum(Rule):
+    """The sum equals `value`.
+
+    The sum of no values is 0. The sum of floats depends on their order, so give those a tolerance.
+    """
+
+    name = "sum"
+    takes = FieldCount.ONE
+    kinds = NUMBERS
+
+    value: Number
+    """The expected sum."""
+    numeric_comparator: NumericComparator | None = None
+    """How far from it the sum may be."""
+
+    def evaluate(self, subject: Subject) -> Inquiry[Verdict]:
+        measures = [ROWS, compose("sum($field)", field=subject.field)]
+        rows, found = yield from ask(Totals(subject.target, subject.filter, measures))
+        total, given = _comparable(found or 0), self.numeric_comparator or NumericComparator()
+        slack = Fraction(given.epsilon) * (1 if given.as_absolute else abs(Fraction(self.value)))
+        return Verdict.of_shape(
+            total is not None
+            and Decimal(total).is_finite()
+            and abs(Fraction(total) - Fraction(self.value)) <= slack,
+            subject.message(f"the sum is not {plain(self.value)}"),
+            f"The sum is {plain(found or 0)}",
+            rows,
+        )
+
+
+class AggregationComparison(Referring):
+    """An aggregate of the target compares so with an aggregate of the reference. NULL and NaN fail."""
+
+    name = "aggregationComparison"
+    takes = FieldCount.ANY
+
+    expression: Aggregate
+    """The target's aggregate, such as `sum(amount)`."""
+    comparison: Comparison = "eq"
+    """How it must compare with the reference's."""
+    ref_expression: Aggregate
+    """The reference's aggregate."""
+    ref_filter: OptionalFilter = None
+    """Narrows the reference."""
+
+    def evaluate(self, subject: Subject) -> Inquiry[Verdict]:
+        target, reference = subject.target, subject.reference
+        (rows, ours), (theirs,) = yield from ask_both(
+            Totals(
+                target,
+                subject.filter,
+                [ROWS, target.expression(self.expression, "expression", aggregate=True)],
+            ),
+            Totals(
+                reference,
+                reference.filter(self.ref_filter, "ref_filter"),
+                [reference.expression(self.ref_expression, "ref_expression", aggregate=True)],
+            ),
+        )
+        (compare, words), pair = _COMPARISONS[self.comparison], (_comparable(ours), _comparable(theirs))
+        if None not in pair and len({Decimal if isinstance(each, int) else type(each) for each in pair}) > 1:
+            raise InvalidCheckError(
+                "expression and ref_expression give values of different kinds. Cast one of them."
+            )
+        ours, theirs = (shown(each) if isinstance(each, str) else plain(each) for each in (ours, theirs))
+        return Verdict.of_shape(
+            None not in pair and compare(*pair),
+            subject.message(f"{self.expression} is not {words} {self.ref_expression} of the reference"),
+            f"It is {ours} in {target.name} and {theirs} in {reference.name}",
+            rows,
+        )
+
+
+class TimeDistributionSize(Rule):
+    """From the first interval that has a row to the last, each has a number of rows in the range.
+
+    Empty intervals between them count as 0. Intervals are in UTC, and weeks start on Monday.
+    """
+
+    name = "timeDistributionSize"
+    takes = FieldCount.ONE
+    kinds = MOMENTS
+
+    interval_name: Literal["Hourly", "Daily", "Weekly", "Monthly", "Yearly"] | Period
+    """The length of an interval."""
+    min_size: Count = 0
+    """The fewest rows that pass."""
+    max_size: Count | None = None
+    """The most rows that pass."""
+
+    @model_validator(mode="after")
+    def _is_a_range(self) -> Self:
+        if not self.min_size and self.max_size is None:
+            raise problem("Give min_size, max_size or both.")
+        if self.max_size is not None and self.min_size > self.max_size:
+            raise problem("min_size is above max_size. Swap them.")
+        return self
+
+    def evaluate(self, subject: Subject) -> Inquiry[Verdict]:
+        period: Any = _INTERVALS.get(self.interval_name, self.interval_name)
+        start = compose("date_trunc($period, $field)", period=period, field=subject.field)
+        groups = yield from ask(Groups(subject.target, subject.filter, [start], [ROWS]))
+        sizes = {_comparable(moment): size for moment, size in groups if isinstance(moment, date)}
+        if not sizes:
+            return Verdict(notices=[NO_ROWS], records=sum(size for _, size in groups))
+        every = {plain(moment): sizes.get(moment, 0) for moment in periods(period, min(sizes), max(sizes))}
+        most = max(every.values()) if self.max_size is None else self.max_size
+        failing = {moment: size for moment, size in every.items() if not self.min_size <= size <= most}
+        bounds = [f"fewer than {self.min_size}"] * bool(self.min_size) + [f"more than {most}"] * (
+            self.max_size is not None
+        )
+        anomaly = Anomaly(
+            "shape",
+            subject.message(
+                f"{len(failing)} of {counted(len(every), period)} had {' or '.join(bounds)} records"
+            ),
+            listed([f"{moment} has {size}" for moment, size in failing.items()], most=5),
+            sum(failing.values()),
+            [{period: moment, "records": size} for moment, size in failing.items()][: subject.source_records],
+        )
+        return Verdict([anomaly] if failing else [], [], sum(size for _, size in groups))
+
+
+class Freshness(Rule):
+    """The field's latest value, or with no field the newest file, is no older than `max_age`."""
+
+    name = "freshness"
+    takes = FieldCount.AT_MOST_ONE
+    kinds = MOMENTS
+
+    max_age: Duration
+    """Such as `90m`, `6h` or `2d`."""
+
+    def evaluate(self, subject: Subject) -> Inquiry[Verdict]:
+        rows, latest = yield from (
+            self._latest_value(subject) if subject.fields else self._newest_file(subject)
+        )
+        oldest = subject.now - timedelta(microseconds=parse_duration(self.max_age) // 1000)
+        return Verdict.of_shape(
+            isinstance(latest, date) and _comparable(latest) >= oldest,
+            subject.message(f"nothing is from the last {self.max_age}"),
+            "There is no value" if latest is None else f"The latest is from {plain(latest)}",
+            rows,
+        )
+
+    def _latest_value(self, subject: Subject) -> Inquiry[tuple[Any, ...]]:
+        return ask(
+            Totals(subject.target, subject.filter, [ROWS, compose("max($field)", field=subject.field)])
+        )
+
+    def _newest_file(self, subject: Subject) -> Inquiry[tuple[Any, ...]]:
+        if subject.filter and not subject.filter.is_always_true:
+            raise InvalidCheckError(
+                "The age of a file takes no filter. Name a field, or leave it out.", "filter"
+            )
+        written = yield from ask(LastWritten(subject.target, None))
+        if written is None:
+            raise InvalidCheckError(
+                f"{subject.target.name} is not made of files. Name a field with a time.", "fields"
+            )
+        return None, written

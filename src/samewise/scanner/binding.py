@@ -1,0 +1,95 @@
+"""Fitting a check to the real schema, without reading a row."""
+
+from collections.abc import Sequence
+from datetime import UTC
+from decimal import Decimal
+from typing import Any
+
+from samewise.differ.matching import match_fields
+from samewise.errors import InputError, SourceError
+from samewise.expressions import Expression, parse_filter
+from samewise.fields import Field, Kind, find_field
+from samewise.rules import InvalidCheckError, Rule, Subject
+from samewise.rules.questions import Differences, Question
+from samewise.rules.subject import View, blaming
+from samewise.scanner.check import Check
+from samewise.scanner.shelf import Shelf
+
+
+def subject_of(check: Check, rule: Rule, shelf: Shelf, source_records: int) -> Subject:
+    """Opens the check's containers and finds its fields. Their kinds are left to `require_kinds`."""
+    with blaming("container"):
+        target = shelf.view("target", check.datastore, check.container)
+    referred = None
+    if reference := rule.reference():
+        with blaming("properties.ref_container_name"):
+            referred = shelf.view("reference", reference[0] or check.datastore, reference[1])
+    with blaming("fields"):
+        fields = tuple(dict.fromkeys(find_field(target.fields, name, target.name) for name in check.fields))
+    with blaming("anomaly_message_field"):
+        named = check.anomaly_message_field
+        message_field = None if named is None else find_field(target.fields, named, target.name)
+    with blaming("filter"):
+        where = None if check.filter is None else parse_filter(check.filter)
+        if where:
+            where.fields(target.fields, target.name)
+    return Subject(
+        target=target,
+        fields=fields,
+        filter=where,
+        coverage=Decimal(1) if check.coverage in (None, 1) else Decimal(str(check.coverage)),
+        now=shelf.run.now.astimezone(UTC).replace(tzinfo=None),
+        source_records=source_records,
+        message_field=message_field,
+        referred=referred,
+    )
+
+
+def require_kinds(rule: Rule, subject: Subject) -> None:
+    for field in subject.fields:
+        if rule.kinds is not None and field.type.kind not in rule.kinds | {Kind.UNTYPED}:
+            kinds = " or ".join(kind for kind in Kind if kind in rule.kinds)
+            hint = (
+                "Use isType to find the cells that are not." if field.type.cell else "Choose another field."
+            )
+            raise InvalidCheckError(
+                f"{rule.name} needs a field that is {kinds}, and {field.name!r} is {field.type.kind}. {hint}",
+                "fields",
+            )
+
+
+def require_fit(questions: Sequence[Question[Any]], subject: Subject, shelf: Shelf) -> None:
+    """Have DuckDB find the type errors in the questions, so that none spoils a shared query."""
+    for question in questions:
+        for view, expression in question.reads():
+            with blaming("filter" if expression is subject.filter else "properties"):
+                _bind(expression, view, shelf)
+        if isinstance(question, Differences):
+            with blaming("properties"):
+                match_fields(
+                    shelf.container(question.about), shelf.container(question.reference), question.options
+                )
+
+
+def _bind(expression: Expression, view: View, shelf: Shelf) -> None:
+    engine, fields = shelf.run.engine.embedded, shelf.container(view).fields
+    read = expression.fields(fields, view.name)
+    # What an untyped field's cells are is only known once they have been read.
+    if any(field.type.kind is Kind.UNTYPED for field in read):
+        return
+
+    def column(field: Field) -> str:
+        return f"c{read.index(field)}"
+
+    columns = "".join(
+        f", CAST(NULL AS {engine.sql.type_name(field.type)}) AS {column(field)}" for field in read
+    )
+    sql = expression.sql("duckdb", fields, view.name, column, shelf.run.now)
+    try:
+        [(_, result)] = engine.columns(f"SELECT {sql} FROM (SELECT 1{columns})")
+    except (InputError, SourceError) as error:
+        raise InputError(f"The expression `{expression.text}` does not fit {view.name}: {error}") from error
+    if expression.is_filter and str(result) not in ("BOOLEAN", '"NULL"'):
+        raise InputError(
+            f"The expression `{expression.text}` must be true or false for a row, and it is {result}."
+        )

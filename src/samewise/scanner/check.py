@@ -1,0 +1,135 @@
+"""A check, as YAML, Python and HTTP all give it."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import Field, ValidationInfo, field_validator
+from pydantic_core import to_jsonable_python
+
+from samewise.errors import InputError
+from samewise.rules import Rule, rule_named
+from samewise.rules.payload import Name, Names, OptionalFilter, Payload, Text, accepted_by, none_as, problem
+
+Free = Annotated[dict[str, Any], none_as({})]
+Coverage = Annotated[float, Field(ge=0, le=1, strict=True)]
+
+
+class Assertion(Payload):
+    """What a check and a template have in common."""
+
+    synonyms: ClassVar[Mapping[str, str]] = {"rule_type": "rule"}
+
+    rule: Annotated[str, accepted_by(rule_named)]
+    """What must be true."""
+    description: Text | None = None
+    """Why it matters, for whoever sees it fail."""
+    filter: OptionalFilter = None
+    """A boolean SQL expression. Only the rows that pass it are judged."""
+    coverage: Coverage | None = None
+    """The share of rows or partitions that must pass. By default 1."""
+    properties: Free = Field(default_factory=dict, validate_default=True)
+    """The rule's settings."""
+    tags: Names = Field(default_factory=list)
+    """Labels by which a scan can choose checks."""
+    additional_metadata: Free = Field(default_factory=dict)
+    """Anything else. Samewise keeps it and does not read it."""
+    anomaly_message_field: Name | None = None
+    """A field whose value becomes the summary of each Record anomaly."""
+
+    @field_validator("filter")
+    @classmethod
+    def _only_on_rows(cls, text: str | None, info: ValidationInfo) -> str | None:
+        if (rule := _rule(info)) and not rule.takes_filter and text and text.replace(" ", "") != "1=1":
+            raise problem(f"{rule.name} reads no rows, so it takes no filter. Leave it out.")
+        return text
+
+    @field_validator("coverage")
+    @classmethod
+    def _only_where_there_is_a_rate(cls, coverage: float | None, info: ValidationInfo) -> float | None:
+        if (rule := _rule(info)) and not rule.takes_coverage and coverage not in (None, 1):
+            raise problem(f"{rule.name} passes or fails as a whole, so its coverage can only be 1 or null.")
+        return coverage
+
+    @field_validator("properties")
+    @classmethod
+    def _as_the_rule_defines(cls, properties: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        plain: dict[str, Any] = to_jsonable_python(properties, fallback=str)
+        if rule := _rule(info):
+            rule.model_validate(plain)
+        return plain
+
+    def built_rule(self) -> Rule:
+        """The rule, with these properties."""
+        return rule_named(self.rule).model_validate(self.properties)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The payload, without what is left at its default."""
+        said = self.model_dump(mode="json", exclude_defaults=True)
+        keys = dict.fromkeys(["rule", "description", "datastore", "container", "fields", *said])
+        return {key: said[key] for key in keys if said.get(key) not in (None, [], {})}
+
+
+class Check(Assertion):
+    """A rule applied to a container.
+
+    >>> Check(rule="minPartitionSize", datastore="lake", container="orders", properties={"value": 10}).title
+    'minPartitionSize on lake.orders'
+    """
+
+    datastore: Name
+    """The datastore that holds the container."""
+    container: Name
+    """A table, view, file, folder or glob."""
+    fields: Names = Field(default_factory=list, validate_default=True)
+    """The fields that the rule judges."""
+    status: Literal["Active", "Draft"] = "Active"
+    """A Draft is not scanned."""
+    template_id: int | str | None = None
+    """The template that it follows."""
+
+    @classmethod
+    def place(cls) -> str:
+        return "a check"
+
+    @field_validator("fields")
+    @classmethod
+    def _as_many_as_the_rule_takes(cls, fields: list[str], info: ValidationInfo) -> list[str]:
+        if (rule := _rule(info)) and not rule.takes.allows(len(fields)):
+            raise problem(f"{rule.name} takes {rule.takes}, and the check lists {len(fields) or 'none'}.")
+        return list(dict.fromkeys(fields))
+
+    @property
+    def title(self) -> str:
+        return f"{self.rule} on {self.datastore}.{self.container}"
+
+
+class Template(Assertion):
+    """Settings that checks take by naming it in `template_id`."""
+
+    template_locked: bool = False
+    """Its checks may choose only their container and fields. Otherwise it is a starting point."""
+
+    @classmethod
+    def place(cls) -> str:
+        return "a template"
+
+    def applied_to(self, payload: Mapping[str, Any]) -> dict[str, Any]:
+        """A check's payload, with what it leaves unsaid taken from here."""
+        own = self.model_dump(exclude={"template_locked"})
+        said = {
+            self.synonyms.get(key, key): value
+            for key, value in payload.items()
+            if value not in (None, [], {})
+        }
+        for key in (
+            ("rule", "properties", "filter", "coverage", "tags") if self.template_locked else ("rule",)
+        ):
+            if to_jsonable_python(said.get(key, own[key]), fallback=str) != own[key]:
+                raise InputError(f"The check's template decides its {key}. Leave {key} out of the check.")
+        if isinstance(said.get("properties"), Mapping):
+            said["properties"] = {**self.properties, **said["properties"]}
+        return own | said
+
+
+def _rule(info: ValidationInfo) -> type[Rule] | None:
+    return rule_named(info.data["rule"]) if "rule" in info.data else None

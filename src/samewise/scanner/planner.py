@@ -1,0 +1,134 @@
+"""Evaluating the checks of one container in step, so that they share its queries."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from samewise.errors import CancelledError, SamewiseError, TransientError
+from samewise.expressions import Expression, compose
+from samewise.rules import Inquiry, Rule, Subject, Verdict
+from samewise.rules.questions import Question
+from samewise.rules.subject import View
+from samewise.scanner.answers import answer, batch_key
+from samewise.scanner.binding import require_fit, require_kinds, subject_of
+from samewise.scanner.check import Check
+from samewise.scanner.shelf import Shelf
+
+
+@dataclass(eq=False)
+class Job:
+    """One check on its way to a verdict or an error."""
+
+    index: int
+    check: Check
+    rule: Rule
+    verdict: Verdict | None = None
+    error: SamewiseError | None = None
+    subject: Subject = field(init=False)
+    inquiry: Inquiry[Verdict] = field(init=False)
+    questions: Sequence[Question[Any]] = ()
+
+    @property
+    def is_open(self) -> bool:
+        return self.verdict is None and self.error is None
+
+    @contextlib.contextmanager
+    def guarded(self) -> Iterator[None]:
+        """Whatever goes wrong ends this check alone."""
+        try:
+            yield
+        except StopIteration as end:
+            self.verdict = end.value
+        except CancelledError:
+            raise
+        except SamewiseError as error:
+            self.error = error
+        except Exception as error:  # A rule from another package may have any fault.
+            self.error = SamewiseError(
+                f"{self.rule.name} failed unexpectedly: {type(error).__name__}: {error}"
+            )
+
+    def views(self) -> list[View]:
+        return [self.subject.target, *filter(None, [self.subject.referred])]
+
+
+def settle_verdicts(jobs: Sequence[Job], shelf: Shelf, source_records: int) -> None:
+    """Leave each job with a verdict or an error."""
+    for job in jobs:
+        with job.guarded():
+            job.subject = subject_of(job.check, job.rule, shelf, source_records)
+    _together(_open(jobs), lambda some: shelf.settle(read for job in some for read in _typed_reads(job)))
+    for job in _open(jobs):
+        with job.guarded():
+            shelf.assume(job.subject.target, job.subject.fields, job.rule.kinds)
+            job.subject = subject_of(job.check, job.rule, shelf, source_records)  # Now with settled types.
+            require_kinds(job.rule, job.subject)
+            job.inquiry = job.rule.evaluate(job.subject)
+            job.questions = next(job.inquiry)
+    while _open(jobs):
+        shelf.run.raise_if_cancelled()
+        _answer_round(jobs, shelf)
+    judged = [job for job in jobs if job.verdict is not None]
+    for container in {shelf.container(view) for job in judged for view in job.views()}:
+        readers = [job for job in judged if container in map(shelf.container, job.views())]
+        try:
+            container.confirm_unchanged()
+        except SamewiseError as error:
+            for job in readers:
+                job.verdict, job.error = None, error
+
+
+def _open(jobs: Sequence[Job]) -> list[Job]:
+    return [job for job in jobs if job.is_open]
+
+
+def _typed_reads(job: Job) -> list[tuple[View, Expression]]:
+    """What must have a type, out of the check's own fields and whatever its questions read."""
+    subject = job.subject
+    if job.rule.alone:
+        return []
+    if job.rule.reads_cells() or not job.rule.needs_types:
+        names = subject.filter.fields(subject.target.fields, subject.target.name) if subject.filter else []
+        return [(subject.target, compose("$f", f=name)) for name in names if name not in subject.fields]
+    own = [*filter(None, [subject.filter]), *(compose("$f", f=listed) for listed in subject.fields)]
+    return [(subject.target, each) for each in own] + [read for q in job.questions for read in q.reads()]
+
+
+def _answer_round(jobs: Sequence[Job], shelf: Shelf) -> None:
+    _together(_open(jobs), lambda some: shelf.settle(read for job in some for read in _typed_reads(job)))
+    batches: dict[object, dict[Job, list[Question[Any]]]] = {}
+    for job in _open(jobs):
+        with job.guarded():
+            require_fit(job.questions, job.subject, shelf)
+            for question in job.questions:
+                batches.setdefault(batch_key(question), {}).setdefault(job, []).append(question)
+    answers: dict[int, Any] = {}
+    for batch in batches.values():
+
+        def answer_some(some: Sequence[Job], batch: dict[Job, list[Question[Any]]] = batch) -> None:
+            questions = [question for job in some for question in batch[job]]
+            answers.update(zip(map(id, questions), answer(questions, shelf), strict=True))
+
+        _together(_open(list(batch)), answer_some)
+    for job in _open(jobs):
+        with job.guarded():
+            job.questions = job.inquiry.send([answers[id(question)] for question in job.questions])
+
+
+def _together(jobs: Sequence[Job], work: Callable[[Sequence[Job]], None]) -> None:
+    """Do the work for all the jobs at once. If that fails, halve them until the ones at fault are alone."""
+    if len(jobs) == 1:
+        with jobs[0].guarded():
+            work(jobs)
+    elif jobs:
+        try:
+            work(jobs)
+        except CancelledError:
+            raise
+        except TransientError as error:
+            for job in jobs:
+                job.error = error
+        except Exception:
+            _together(jobs[: len(jobs) // 2], work)
+            _together(jobs[len(jobs) // 2 :], work)
