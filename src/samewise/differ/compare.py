@@ -1,21 +1,26 @@
-"""One diff from end to end: match the fields, find the suspects, judge them, sum up."""
+"""One diff from end to end: look, look again if asked, sum up, then explain and repair if asked."""
 
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
 
 from samewise.connectors.base import Container
 from samewise.differ.differences import Counts, Differences
-from samewise.differ.judge import judge
 from samewise.differ.layout import Layout
-from samewise.differ.matching import Matching, match_fields
+from samewise.differ.look import Look, look_at
+from samewise.differ.masking import with_fitted_mask, with_masked_remarks
+from samewise.differ.matching import Matching
 from samewise.differ.options import DiffOptions
 from samewise.differ.remarks import field_notices, relaxations
 from samewise.differ.scope import Scope
-from samewise.differ.settling import Settling
 from samewise.differ.summary import DiffSummary, SchemaChanges, Side, Stats, TypeChange
-from samewise.differ.suspects import Suspects, find_suspects
-from samewise.errors import InputError, SourceError
+from samewise.differ.suspects import Suspects
+from samewise.errors import SourceError
 from samewise.run import Run
+
+Opener = Callable[[], Container]
+"""Opens a side in a fresh snapshot, each time that it is called."""
 
 
 @dataclass(frozen=True)
@@ -27,82 +32,96 @@ class Comparison:
 
 def compare(left: Container, right: Container, options: DiffOptions, run: Run) -> Comparison:
     """Raises a SamewiseError whenever it cannot be sure."""
-    try:
-        return _compare(left, right, options, run)
-    except SourceError:
-        left.confirm_unchanged()  # A file that was replaced in mid-read looks corrupt. Say what happened.
-        right.confirm_unchanged()
-        raise
+    if options.recheck:
+        raise ValueError("A recheck must open the sides again. Use compare_sides.")
+    options = with_fitted_mask(left, right, options)
+    return _followed_up(*_first_look(left, right, options, run), options, run)
 
 
-def _compare(left: Container, right: Container, options: DiffOptions, run: Run) -> Comparison:
-    started = time.monotonic()
-    scopes = Scope.of("left", left, options.left_where), Scope.of("right", right, options.right_where)
-    matching = match_fields(left, right, options)
-    if not matching.key and set(options.only) == {"changed"}:
-        raise InputError(
-            "--only changed needs a key: without one, an edited row is removed and added. Give --key."
-        )
-    settling = Settling(
-        left, right, [(ours.name, theirs.name) for ours, theirs in matching.compared], options
-    )
-    settling.begin()
+def compare_sides(open_left: Opener, open_right: Opener, options: DiffOptions, run: Run) -> Comparison:
+    """Like `compare`, but it opens and closes the sides itself, and so can recheck them."""
+    with open_left() as left, open_right() as right:
+        options = with_fitted_mask(left, right, options)
+        look, summary = _first_look(left, right, options, run)
+        if not (options.recheck and summary.added + summary.removed + summary.changed):
+            return _followed_up(look, summary, options, run)
+
+    # The first snapshots are over by now: one that stayed open could hold the replica back.
+    from samewise.differ.recheck import Watch
+
+    watch = Watch(look, summary.stats, options, run)
     while True:
-        matching = match_fields(left, right, options)
-        layout = Layout.of(matching, options, run.engine.sql)
-        suspects = find_suspects(run, scopes, layout, options) if layout.compared else _counted(scopes)
-        if not settling.revised(layout, suspects):
-            break
-
-    table, copies_differ = None, 0
-    if suspects.sides is not None:
-        run.progress(f"Judging {suspects.fetched:,} rows")
-        judgement = judge(run, layout, suspects.sides, options.as_sets)
-        table, copies_differ = run.engine.keep(judgement.query), judgement.copies_differ
-    differences = Differences(run.engine, layout, table)
-    counts = differences.count()
-    notices = [
-        *field_notices(scopes, layout, suspects),
-        *_row_notices(layout, suspects, counts, copies_differ),
-    ]
-    left.confirm_unchanged()
-    right.confirm_unchanged()
-    _check_balance(suspects, counts, options, layout)
-
-    same_fields = not (matching.only_left or matching.only_right)
-    summary = DiffSummary(
-        equal=same_fields and not any(counts.by_status.values()),
-        passed=same_fields and not any(counts.by_status[status] for status in options.only),
-        left=Side(left.name, suspects.rows[0]),
-        right=Side(right.name, suspects.rows[1]),
-        key=[pair.name for pair in layout.key],
-        fields=[pair.name for pair in layout.values],
-        added=counts.by_status["added"],
-        removed=counts.by_status["removed"],
-        changed=counts.by_status["changed"],
-        changed_by_field=counts.by_field,
-        schema=_schema_changes(matching),
-        sample=differences.sample(options.limit, options.only),
-        relaxations=relaxations(options),
-        notices=list(dict.fromkeys([*left.notices, *right.notices, *notices])),
-        stats=Stats(
-            strategy=suspects.strategy,
-            seconds=round(time.monotonic() - started, 3),
-            rows_fetched=suspects.fetched,
-            engine=run.engine.name,
-            bytes_moved=left.bytes_moved + right.bytes_moved,
-        ),
-    )
-    return Comparison(summary, differences, scopes)
+        watch.wait()
+        with open_left() as left, open_right() as right:
+            watch.look_again(left, right)
+            if watch.is_over:
+                look, recheck = watch.outcome()
+                verdict = _verdict(look, look.differences.count(), options)
+                summary = replace(summary, **verdict, stats=watch.stats, recheck=recheck)
+                return _followed_up(look, watch.concluded(summary), options, run)
 
 
-def _counted(scopes: tuple[Scope, Scope]) -> Suspects:
-    """Sides that share no field already differ, and their rows can only be counted."""
-    from samewise.expressions import parse_expression
+def _first_look(
+    left: Container, right: Container, options: DiffOptions, run: Run
+) -> tuple[Look, DiffSummary]:
+    started = time.monotonic()
+    with options.mask.hiding_errors(reading_rows=True):
+        if options.repair is not None:
+            from samewise.differ.repair import target_of
 
-    count = [parse_expression("count(*)", aggregate=True)]
-    left, right = (int(scope.container.aggregate(count, (), scope.where)[0][0]) for scope in scopes)
-    return Suspects(None, (left, right), 0, "count")
+            target_of(right)  # So that a side that cannot be repaired is refused before the long work.
+        look = look_at(left, right, options, run)
+        layout, suspects, counts = look.layout, look.suspects, look.differences.count()
+        _check_balance(suspects, counts, options, layout)
+        notices = [
+            *field_notices(look.scopes, layout, suspects),
+            *_row_notices(layout, suspects, counts, look.copies_differ),
+        ]
+        return look, DiffSummary(
+            **_verdict(look, counts, options),
+            left=Side(left.name, suspects.rows[0]),
+            right=Side(right.name, suspects.rows[1]),
+            key=[pair.name for pair in layout.key],
+            fields=[pair.name for pair in layout.values],
+            schema=_schema_changes(look.matching),
+            relaxations=relaxations(options),
+            notices=list(dict.fromkeys([*left.notices, *right.notices, *notices])),
+            stats=Stats(
+                strategy=suspects.strategy,
+                seconds=round(time.monotonic() - started, 3),
+                rows_fetched=suspects.fetched,
+                engine=run.engine.name,
+                bytes_moved=left.bytes_moved + right.bytes_moved,
+            ),
+        )
+
+
+def _verdict(look: Look, counts: Counts, options: DiffOptions) -> dict[str, Any]:
+    """The parts of a summary that follow from the differing rows."""
+    same_fields = not (look.matching.only_left or look.matching.only_right)
+    return {
+        "equal": same_fields and not any(counts.by_status.values()),
+        "passed": same_fields and not any(counts.by_status[status] for status in options.only),
+        **{str(status): rows for status, rows in counts.by_status.items()},
+        "changed_by_field": counts.by_field,
+        "sample": look.differences.sample(options.limit, options.only),
+    }
+
+
+def _followed_up(look: Look, summary: DiffSummary, options: DiffOptions, run: Run) -> Comparison:
+    """What is done with a verdict while the sides are still open."""
+    with options.mask.hiding_errors(reading_rows=True):
+        if options.explain:
+            from samewise.differ.explain import explain
+
+            findings, unexplained = explain(look, options, run)
+            summary = replace(summary, findings=findings, unexplained=unexplained)
+        if options.repair is not None:
+            from samewise.differ.repair import write_repair
+
+            repair, cautions = write_repair(look, options, run)
+            summary = replace(summary, repair=repair, notices=[*summary.notices, *cautions])
+    return Comparison(with_masked_remarks(summary, options), look.differences, look.scopes)
 
 
 def _check_balance(suspects: Suspects, counts: Counts, options: DiffOptions, layout: Layout) -> None:

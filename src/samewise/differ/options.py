@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 from zoneinfo import ZoneInfo
 
+from samewise.differ.mask import Mask
 from samewise.errors import InputError, no_such
 from samewise.quantities import Tolerance
 
@@ -57,6 +58,15 @@ class DiffOptions:
     strategy: Strategy = "auto"
     lacking_field_differs: bool = False
     """A listed field that the right side lacks is a difference, as in a check, and not an error."""
+    mask: Mask = Mask()
+    """Fields that are compared, but whose values are never shown."""
+    explain: bool = False
+    recheck: int = 0
+    """How many times the differing keys are read again."""
+    recheck_delay: int = 5 * 10**9
+    """Nanoseconds before each recheck."""
+    repair: str | None = None
+    """The file that gets the SQL which makes the right side equal the left."""
 
     def __post_init__(self) -> None:
         for status in self.only:
@@ -68,6 +78,12 @@ class DiffOptions:
             raise no_such("strategy", self.strategy, "Samewise", STRATEGIES)
         if self.limit < 0:
             raise InputError(f"--limit is {self.limit}. Give 0 or more rows.")
+        if self.recheck < 0:
+            raise InputError(
+                f"--recheck is {self.recheck}. Give the number of times to look again, such as 3."
+            )
+        if self.repair is not None and self.mask:
+            raise InputError("A repair script holds values, so --repair cannot go with --mask or --redact.")
         if self.fields is not None and not self.fields:
             raise InputError("--fields names no field. Leave it out to compare all of them.")
         if self.timezone != "UTC":

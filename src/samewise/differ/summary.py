@@ -1,11 +1,11 @@
 """What a diff found, as plain data."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import KW_ONLY, asdict, dataclass, replace
 from datetime import date, time
 from decimal import Decimal
-from typing import Any
+from typing import Any, Literal
 
 from samewise.differ.options import Status
 
@@ -83,6 +83,70 @@ class Stats:
     """Received from database servers."""
 
 
+FindingKind = Literal[
+    "offset",
+    "scale",
+    "rounding",
+    "truncation",
+    "case",
+    "whitespace",
+    "encoding",
+    "leading_zeros",
+    "nulled",
+    "duplicated",
+    "tail",
+    "segment",
+]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A pattern in the differing rows."""
+
+    kind: FindingKind
+    field: str | None
+    rows: int
+    message: str
+    option: str | None = None
+    """The flags under which these rows would count as the same."""
+    reveals: tuple[str, ...] = ()
+    """The fields of which the message may show a value."""
+    discreet: str = ""
+    """The message without those values."""
+
+    def masked(self, fields: Collection[str]) -> "Finding":
+        """The finding as it may be shown when the values of these fields, named as on the left, may not."""
+        if not any(name in fields for name in self.reveals):
+            return self
+        return replace(self, message=self.discreet, reveals=())
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("kind", "field", "rows", "message", "option")}
+
+
+@dataclass(frozen=True)
+class Recheck:
+    """What became of the rows that differed at first."""
+
+    rounds: int
+    """Fewer than were asked for if nothing was left to read again."""
+    converged: int
+    wrong: int
+    """They differed, with the same values, every time. The diff's counts and rows are these alone."""
+    unverified: int
+    """They still differ, but they changed meanwhile."""
+
+
+@dataclass(frozen=True)
+class Repair:
+    """A script that was written."""
+
+    path: str
+    inserts: int
+    updates: int
+    deletes: int
+
+
 @dataclass(frozen=True)
 class DiffSummary:
     """The verdict and its evidence."""
@@ -106,9 +170,21 @@ class DiffSummary:
     """Every tolerance, filter and exclusion that was in force."""
     notices: list[str]
     stats: Stats
+    _: KW_ONLY
+    findings: list[Finding] | None = None
+    """None unless the diff was asked to explain."""
+    unexplained: int = 0
+    """Differing rows that the findings do not cover."""
+    recheck: Recheck | None = None
+    repair: Repair | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """What `--format json` prints."""
         plain = {name: getattr(self, name) for name in DiffSummary.__dataclass_fields__}
-        nested = {name: asdict(plain[name]) for name in ("left", "right", "schema", "stats")}
-        return plain | nested | {"sample": [row.to_dict() for row in self.sample]}
+        plain |= {name: asdict(plain[name]) for name in ("left", "right", "schema", "stats")}
+        plain["sample"] = [row.to_dict() for row in self.sample]
+        findings, unexplained = plain.pop("findings"), plain.pop("unexplained")
+        if findings is not None:
+            plain |= {"findings": [finding.to_dict() for finding in findings], "unexplained": unexplained}
+        optional = {name: plain.pop(name) for name in ("recheck", "repair")}
+        return plain | {name: asdict(part) for name, part in optional.items() if part}
