@@ -8,21 +8,39 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from samewise.api.diffing import diff
+    from samewise.api.inspecting import Inspection, inspect
     from samewise.api.result import DiffResult
     from samewise.api.scanning import ScanResult, scan
+    from samewise.api.tables import diff_tables
     from samewise.connectors.reading import Reading
+    from samewise.differ.tables.result import TablesResult
     from samewise.errors import SamewiseError
 
 __version__ = "0.1.0"
-__all__ = ["DiffResult", "Reading", "SamewiseError", "ScanResult", "diff", "scan"]
+__all__ = [
+    "DiffResult",
+    "Inspection",
+    "Reading",
+    "SamewiseError",
+    "ScanResult",
+    "TablesResult",
+    "diff",
+    "diff_tables",
+    "inspect",
+    "scan",
+]
 
 # Imported on first use, so that each command pays only for what it needs.
 _HOMES = {
     "DiffResult": "api.result",
+    "Inspection": "api.inspecting",
     "Reading": "connectors.reading",
     "SamewiseError": "errors",
     "ScanResult": "api.scanning",
+    "TablesResult": "differ.tables.result",
     "diff": "api.diffing",
+    "diff_tables": "api.tables",
+    "inspect": "api.inspecting",
     "scan": "api.scanning",
     "testing": "testing",
 }

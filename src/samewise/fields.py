@@ -52,6 +52,8 @@ class FieldType:
     value: a NUMERIC of any width, a date that may be zero, a cell. Text that does not parse is kept."""
     cell: bool = False
     """From a file that writes NULL and the empty string alike. Both arrive as NULL."""
+    printed: bool = False
+    """Spelled, at least mostly, just as the engine prints its counterpart: the two are best hashed as text."""
 
     @property
     def is_text(self) -> bool:

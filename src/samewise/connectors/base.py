@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from samewise.connectors.hashing import Hasher
     from samewise.connectors.reading import Reading
+    from samewise.connectors.repairs.target import Target
     from samewise.expressions import Expression
 
 
@@ -95,6 +96,14 @@ class Container(ABC):
     def settle(self, wanted: Mapping[str, FieldType | None]) -> None:
         """Give each named UNTYPED field a type in `fields`: the one wanted, or (None) what all its cells are."""
         return
+
+    def select_with_file(self, fields: Sequence[Field], where: Expression | None = None) -> str | None:
+        """Like `select`, with the name of each row's file in the column `file`. None unless it has several."""
+        return None
+
+    def repair_target(self) -> Target | None:
+        """How the SQL that would change it is spelled. None unless it is a table of a known database."""
+        return None
 
     def last_modified(self) -> datetime | None:
         """When its newest file was written, if it is made of files."""

@@ -1,12 +1,18 @@
 """Tables and views in a DuckDB file."""
 
+from __future__ import annotations
+
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from samewise.connectors.base import Container, Datastore, Listed, find_container
 from samewise.connectors.local import EmbeddedContainer
 from samewise.connectors.reading import Reading
 from samewise.errors import InputError, SamewiseError, SourceError
 from samewise.run import Run
+
+if TYPE_CHECKING:
+    from samewise.connectors.repairs.target import Target
 
 
 class DuckDBContainer(EmbeddedContainer):
@@ -17,6 +23,7 @@ class DuckDBContainer(EmbeddedContainer):
     def __init__(self, run: Run, name: str, database: str, schema: str, table: str) -> None:
         super().__init__(run)
         self.name = name
+        self._place = database, schema, table
         engine = run.engine.embedded
         self._this = " AND ".join(
             f"{column} = {engine.sql.literal(value)}"
@@ -28,6 +35,11 @@ class DuckDBContainer(EmbeddedContainer):
             f"WHERE {self._this} AND constraint_type = 'PRIMARY KEY'"
         )
         self.primary_key = tuple(keys[0][0]) if keys else ()
+
+    def repair_target(self) -> Target | None:
+        from samewise.connectors.repairs.duckdb import DuckDBTarget
+
+        return DuckDBTarget.of(self.run.engine.embedded, *self._place)
 
     def estimate_rows(self) -> int | None:
         sizes = self.run.engine.embedded.fetch(

@@ -83,7 +83,7 @@ class Pair:
             if self.comparator.ignore_whitespace:
                 value = sql.replace_all(sql.replace_all(value, _WHITESPACE, " "), "^ | $", "")
             if self.comparator.ignore_case:
-                value = f"lower({value})" if self.form.kind is Kind.TEXT else value
+                value = sql.lower(value) if self.form.kind is Kind.TEXT else value
         emptiable = self.comparator.empty_as_null or (self.form.cell and self.comparator.ignore_whitespace)
         return f"nullif({value}, '')" if own.is_text and emptiable else value
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from samewise.engine.primitives import Primitives
+from samewise.errors import InputError
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -59,6 +62,15 @@ class Engine(ABC):
     @abstractmethod
     def close(self) -> None:
         """Free all memory and temporary files."""
+
+    def write_parts(self, query: str, url: str, file_format: str) -> None:
+        """Like `write`, to a new folder on a cluster's storage."""
+        raise InputError("Only --engine spark writes rows to a URL. Give a path on this machine.")
+
+    @contextlib.contextmanager
+    def branch(self) -> Iterator[Engine]:
+        """This engine for one of several pieces of work. What that keeps is freed when the block ends."""
+        yield self
 
     def value(self, query: str) -> Any:
         """The first value of the first row."""

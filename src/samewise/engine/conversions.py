@@ -55,6 +55,8 @@ class Converter:
         self, value: str, own: FieldType, other: FieldType, form: FieldType
     ) -> list[tuple[str, FieldType]]:
         """Like `canonical`, but it may tell twins apart: values of one type need no conversion to be hashed."""
+        if own.printed or other.printed:
+            return [(self.sql.to_text(value, own), TEXT)]
         return [(value, own)] if own == other else self.canonical(value, own, other, form)
 
     def convert(self, value: str, source: FieldType, form: FieldType) -> str:

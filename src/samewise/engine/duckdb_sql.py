@@ -45,6 +45,8 @@ class DuckDBPrimitives(Primitives):
             return value
         if field_type.kind is Kind.BINARY:
             return f"('\\x' || lower(hex({value})))"
+        if field_type.kind is Kind.DECIMAL and field_type.precision == field_type.scale:  # Printed as `.5`.
+            return f"replace(replace('0' || CAST({value} AS VARCHAR), '0-', '-0'), '00.', '0.')"
         return f"CAST({value} AS VARCHAR)"
 
     def micros(self, moment: str, field_type: FieldType) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import itertools
 import re
 import threading
@@ -55,6 +56,7 @@ class DuckDBEngine(Engine):
         self.database = duckdb.connect(config=settings)
         self._release = weakref.finalize(self, _release, self.database, self.scratch)
         self._numbers = itertools.count()
+        self._named: list[str] = []
         self._lock = threading.Lock()
         self._busy: set[duckdb.DuckDBPyConnection] = set()
         self._arrow: dict[str, object] = {}
@@ -72,7 +74,22 @@ class DuckDBEngine(Engine):
         return query
 
     def new_name(self, stem: str) -> str:
-        return f"samewise_{stem}_{next(self._numbers)}"
+        name = f"samewise_{stem}_{next(self._numbers)}"
+        self._named.append(name)
+        return name
+
+    @contextlib.contextmanager
+    def branch(self) -> Iterator[DuckDBEngine]:
+        branch = copy.copy(self)  # It shares the database, and so the memory limit.
+        branch._named, branch._busy, branch.explainers = [], set(), []
+        try:
+            yield branch
+        finally:
+            for name in branch._named:
+                self._arrow.pop(name, None)
+            tables = [name for name in branch._named if name.startswith("samewise_table_")]
+            if tables and not self._interrupted:
+                self.fetch("; ".join(f"DROP TABLE IF EXISTS {table}" for table in tables))
 
     def register(self, rows: object) -> str:
         """Make an Arrow table or dataset readable in place, under the name returned."""
@@ -101,7 +118,7 @@ class DuckDBEngine(Engine):
         # The stream is pulled here, in the caller's thread, so that its errors arrive as they were raised
         # and it is never read ahead without bound.
         table = None
-        for batches in _gathered(rows):
+        for batches in gathered(rows):
             name = self.register(pa.Table.from_batches(batches, rows.schema))
             try:
                 if table is None:
@@ -211,7 +228,7 @@ def _release(database: duckdb.DuckDBPyConnection, scratch: Scratch) -> None:
     scratch.close()
 
 
-def _gathered(rows: pa.RecordBatchReader, size: int = 32 << 20) -> Iterator[list[pa.RecordBatch]]:
+def gathered(rows: pa.RecordBatchReader, size: int = 32 << 20) -> Iterator[list[pa.RecordBatch]]:
     """The batches in groups of about `size` bytes. There is always a last group, even if it is empty."""
     group: list[pa.RecordBatch] = []
     held = 0

@@ -33,6 +33,10 @@ class Primitives(ABC):
     def replace_all(self, text: str, pattern: str, replacement: str) -> str:
         """The text with every match of a pattern replaced by a constant."""
 
+    def lower(self, text: str) -> str:
+        """The text in lower case, one code point at a time, whatever the language."""
+        return f"lower({text})"
+
     @abstractmethod
     def to_text(self, value: str, field_type: FieldType) -> str:
         """The value in its plain spelling: a float as its shortest decimal, a moment in ISO 8601 with
