@@ -1,0 +1,86 @@
+"""Fields from what SQLAlchemy reflects of a table, or from the first values of a query."""
+
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from samewise.connectors.databases.generic.session import PADDED, SQLAlchemySession
+from samewise.connectors.databases.session import Column
+from samewise.fields import Field, FieldType, Kind
+
+_REFLECTED: dict[Any, Kind] = {
+    sa.Boolean: Kind.BOOLEAN,
+    sa.Integer: Kind.INTEGER,
+    sa.Date: Kind.DATE,
+    sa.Time: Kind.TIME,
+    sa.Uuid: Kind.UUID,
+    sa.String: Kind.TEXT,
+    (sa.JSON, sa.ARRAY): Kind.JSON,
+    (sa.LargeBinary, sa.BINARY, sa.VARBINARY): Kind.BINARY,
+}
+# A later row may hold anything, so all that can be is spelled.
+_SAMPLED: dict[Any, FieldType] = {
+    bool: FieldType(Kind.BOOLEAN, spelled=True),
+    (int, Decimal): FieldType.decimal(None, None),
+    float: FieldType(Kind.FLOAT, spelled=True),
+    datetime: FieldType(Kind.TIMESTAMP, spelled=True),
+    date: FieldType(Kind.DATE, spelled=True),
+    (time, timedelta): FieldType(Kind.TIME),
+    UUID: FieldType(Kind.UUID),
+    (dict, list): FieldType(Kind.JSON),
+    (bytes, bytearray): FieldType(Kind.BINARY),
+}
+_MICROSECOND_DIGITS = 6
+
+
+def reflected_column(session: SQLAlchemySession, name: str, declared: sa.types.TypeEngine[Any]) -> Column:
+    quoted = session.quote(name)
+    while isinstance(base := getattr(declared, "data_type", None), sa.types.TypeEngine):  # A domain.
+        declared = base
+    field = Field(name, _reflected_type(session, declared), _declaration(session, declared))
+    value = quoted
+    if field.type.kind is Kind.FLOAT:
+        value = session.quirks.float_in_full.format(quoted)
+    elif isinstance(declared, sa.JSON) or declared.__visit_name__ == "INTERVAL":
+        # A driver would parse it, and round its numbers or count a month as 30 days.
+        value = session.compiled(sa.cast(sa.column(name), sa.Text))
+    elif field.type.kind is Kind.TIMESTAMP and (getattr(declared, "precision", 0) or 0) > _MICROSECOND_DIGITS:
+        session.notices.append(
+            f"{name} is {field.declared}, of which its driver reads only the microseconds."
+        )
+    return Column(field, value, quoted, PADDED if isinstance(declared, sa.CHAR | sa.NCHAR) else "")
+
+
+def sampled_column(session: SQLAlchemySession, name: str, values: Sequence[object]) -> Column:
+    first = next((value for value in values if value is not None), "")
+    held = next((held for kind, held in _SAMPLED.items() if isinstance(first, kind)), FieldType(Kind.TEXT))
+    if isinstance(first, datetime) and first.tzinfo:
+        held = FieldType(Kind.TIMESTAMP, zoned=True, spelled=True)
+    template = session.quirks.float_in_full if held.kind is Kind.FLOAT else "{}"
+    return Column(Field(name, held, held.kind.value), template.format(session.quote(name)))
+
+
+def _reflected_type(session: SQLAlchemySession, declared: sa.types.TypeEngine[Any]) -> FieldType:
+    name = declared.__visit_name__
+    if isinstance(declared, sa.Float):
+        return FieldType(Kind.FLOAT, single=name == session.quirks.single)
+    if isinstance(declared, sa.Numeric):
+        return FieldType.decimal(declared.precision, declared.scale)
+    if isinstance(declared, sa.DateTime):
+        return FieldType(Kind.TIMESTAMP, zoned=declared.timezone or name == session.quirks.instant)
+    if name.endswith("BLOB"):
+        return FieldType(Kind.BINARY)
+    return FieldType(
+        next((kind for known, kind in _REFLECTED.items() if isinstance(declared, known)), Kind.OTHER)
+    )
+
+
+def _declaration(session: SQLAlchemySession, declared: sa.types.TypeEngine[Any]) -> str:
+    try:
+        return declared.compile(session.connection.dialect)
+    except sa.exc.CompileError:
+        return "unknown"

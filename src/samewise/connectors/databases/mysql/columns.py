@@ -1,0 +1,139 @@
+"""The types of MySQL and MariaDB."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from pymysql.constants import FIELD_TYPE, FLAG
+
+from samewise.connectors.databases.mysql.session import MySQLSession
+from samewise.connectors.databases.session import Column
+from samewise.errors import SourceError
+from samewise.fields import Field, FieldType, Kind
+
+TRIMMED = "IF(LOCATE('.', {0}), TRIM(TRAILING '.' FROM TRIM(TRAILING '0' FROM {0})), {0})"
+"""A number or a time without the zeros that end its fraction."""
+_INTEGERS = ("tinyint", "smallint", "mediumint", "int", "bigint", "year", "bit")
+_STRINGS = re.compile(r"(var)?char|(tiny|medium|long)?text|enum|set")
+_BYTES = re.compile(r"(var)?binary|(tiny|medium|long)?blob|geom\w+|(multi)?(point|linestring|polygon)|vector")
+_BINARY_CHARSET = 63
+_PROTOCOL_TYPES = {
+    **dict.fromkeys((FIELD_TYPE.TINY, FIELD_TYPE.SHORT, FIELD_TYPE.INT24, FIELD_TYPE.LONG), "int"),
+    FIELD_TYPE.LONGLONG: "bigint",
+    FIELD_TYPE.YEAR: "year",
+    FIELD_TYPE.BIT: "bit",
+    FIELD_TYPE.NEWDECIMAL: "decimal",
+    FIELD_TYPE.FLOAT: "float",
+    FIELD_TYPE.DOUBLE: "double",
+    FIELD_TYPE.DATE: "date",
+    FIELD_TYPE.DATETIME: "datetime",
+    FIELD_TYPE.TIMESTAMP: "timestamp",
+    FIELD_TYPE.TIME: "time",
+    FIELD_TYPE.JSON: "json",
+    FIELD_TYPE.NULL: "varchar",
+}
+
+
+@dataclass(frozen=True)
+class _Described:
+    name: str
+    native: str
+    declared: str
+    precision: int | None
+    scale: int | None
+    """Of a decimal, or of the seconds of a time."""
+    characters: int | None
+    charset: str | None = None
+
+
+def table_columns(session: MySQLSession, schema: str, table: str, is_view: bool) -> list[Column]:
+    rows = session.fetch(
+        "SELECT TABLE_NAME, COLUMN_NAME, DATA_TYPE, COLUMN_TYPE, NUMERIC_PRECISION, "
+        "COALESCE(NUMERIC_SCALE, DATETIME_PRECISION), CHARACTER_MAXIMUM_LENGTH, CHARACTER_SET_NAME "
+        f"FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = {session.literal(schema)} "
+        f"AND TABLE_NAME = {session.literal(table)} ORDER BY ORDINAL_POSITION"
+    )
+    described = [_Described(*row) for owner, *row in rows if owner == table]
+    source = f"{session.quote(schema)}.{session.quote(table)}"
+    try:
+        session.describe(f"SELECT * FROM {source} LIMIT 0")
+    except SourceError as error:  # The catalogue hides the columns that a user may not read.
+        if "denied" not in str(error):
+            raise
+        raise SourceError(f"{error} To compare only some of its fields, select them in a query.") from error
+    checked = ""
+    if session.is_mariadb and not is_view and any(each.native == "longtext" for each in described):
+        checked = session.fetch(f"SHOW CREATE TABLE {source}")[0][1]  # Its JSON is LONGTEXT with a check.
+    return [
+        _column(session, each, is_json=f"CHECK (json_valid({session.quote(each.name)}))" in checked)
+        for each in described
+    ]
+
+
+def query_columns(session: MySQLSession, source: str) -> list[Column]:
+    return [
+        _column(session, _from_protocol(each)) for each in session.describe(f"SELECT * FROM {source} LIMIT 0")
+    ]
+
+
+def _from_protocol(field: Any) -> _Described:
+    native = _PROTOCOL_TYPES.get(
+        field.type_code, "varbinary" if field.charsetnr == _BINARY_CHARSET else "varchar"
+    )
+    declared = native + " unsigned" * bool(field.flags & FLAG.UNSIGNED and native == "bigint")
+    # The width of a computed decimal is only a guess, so it is left open.
+    return _Described(
+        field.name, native, declared, field.length if native == "bit" else None, field.scale, field.length
+    )
+
+
+def _column(session: MySQLSession, described: _Described, is_json: bool = False) -> Column:
+    quoted, native = session.quote(described.name), "json" if is_json else described.native
+    held, template = _reading(native, described)
+    value = operand = template.format(quoted)
+    widest: int | None = 400
+    if held.kind in (Kind.TEXT, Kind.JSON, Kind.BINARY, Kind.OTHER):
+        widest = None if described.characters is None else 4 * described.characters
+    if held.kind is Kind.TEXT:
+        operand = f"{value} COLLATE {'utf8mb4_nopad_bin' if session.is_mariadb else 'utf8mb4_0900_bin'}"
+    elif held.kind in (Kind.DATE, Kind.TIMESTAMP) or (native in _INTEGERS[:5] or native == "decimal"):
+        operand = quoted  # Bare, so that indexes serve and partitions are pruned.
+    return Column(
+        Field(described.name, held, "json" if is_json else described.declared), value, operand, native, widest
+    )
+
+
+def _reading(native: str, described: _Described) -> tuple[FieldType, str]:
+    """A type, and the template of a value that prints in its plain spelling."""
+    number = "({} + 0)" if "zerofill" in described.declared or native in ("bit", "year") else "{}"
+    clock = TRIMMED if described.scale else "{0}"
+    if native in _INTEGERS:
+        wide = (native == "bigint" and "unsigned" in described.declared) or (native, described.precision) == (
+            "bit",
+            64,
+        )
+        # TINYINT(1) is a number too: it may hold 2, and as a number it still equals a boolean.
+        return FieldType.decimal(20, 0) if wide else FieldType(Kind.INTEGER), number
+    if _STRINGS.fullmatch(native) or native == "json":
+        as_it_is = described.charset == "utf8mb4" and native not in ("enum", "set")
+        return FieldType(
+            Kind.JSON if native == "json" else Kind.TEXT
+        ), "{}" if as_it_is else "CONVERT({} USING utf8mb4)"
+    if _BYTES.fullmatch(native):
+        return FieldType(Kind.BINARY), "{}"
+    match native:
+        case "decimal":
+            return FieldType.decimal(described.precision, described.scale), number
+        case "float" | "double":  # The server prints a FLOAT in six digits, and a DOUBLE(m, d) in d decimals.
+            return FieldType(Kind.FLOAT, single=native == "float"), "({} + 0e0)"
+        case "date":  # No engine type holds 0000-00-00 or 2026-02-00.
+            return FieldType(Kind.DATE, spelled=True), "{}"
+        case "datetime":
+            return FieldType(Kind.TIMESTAMP, spelled=True), clock
+        case "timestamp":
+            return FieldType(
+                Kind.TIMESTAMP, zoned=True, spelled=True
+            ), f"CONCAT({clock}, IF({{0}} = 0, '', '+00'))"
+        case "time":
+            return FieldType(Kind.TIME), clock
+    return FieldType(Kind.UUID if native == "uuid" else Kind.OTHER), "CAST({} AS CHAR CHARACTER SET utf8mb4)"

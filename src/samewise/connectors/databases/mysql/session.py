@@ -1,0 +1,248 @@
+"""A MySQL or MariaDB connection."""
+
+import contextlib
+import math
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+import pymysql
+from pymysql.cursors import SSCursor
+
+from samewise.connectors.databases.arrays import from_csv, from_values
+from samewise.connectors.databases.session import Batches, Column, Session, in_batches, select_statement
+from samewise.connectors.databases.url import DatabaseURL
+from samewise.errors import InputError, SamewiseError, TransientError, no_such
+from samewise.fields import Kind
+from samewise.run import Run
+
+_SETTINGS = {
+    "time_zone": "'+00:00'",
+    "sql_mode": "'NO_UNSIGNED_SUBTRACTION'",  # Other modes pad CHAR, turn '' into NULL, or change the grammar.
+    "sql_select_limit": "18446744073709551615",  # A server's default would drop rows in silence.
+    "sql_auto_is_null": "0",
+    "sql_big_selects": "1",
+    "net_write_timeout": "600",
+    "tmp_table_size": "67108864",  # With the next, room for the buckets in memory.
+    "max_heap_table_size": "67108864",
+}
+_TEXT_OPTIONS = (
+    "unix_socket",
+    "ssl_ca",
+    "ssl_cert",
+    "ssl_key",
+    "ssl_key_password",
+    "read_default_file",
+    "password",
+)
+_SWITCHES = ("ssl_disabled", "ssl_verify_cert", "ssl_verify_identity")
+_SSL_MODES = {
+    "disabled": {"ssl_disabled": True},
+    "preferred": {},
+    "required": {"ssl": {"verify_mode": False}},
+    "verify_ca": {"ssl_verify_cert": True},
+    "verify_identity": {"ssl_verify_identity": True},
+}
+_LOST = {0, 1053, 1152, 1158, 1159, 1160, 1161, 1927, 2006, 2013, 2014, 2055, 4031}
+_PASSING = {1040, 1205, 1213, 1412}  # Too many connections, a lock wait, a deadlock, a rebuilt table.
+_TIMED_OUT = {1969, 3024}
+_DENIED = {1044, 1142, 1143}
+_CHARACTER_LOST = {1300, 1977, 3854}  # Warnings that a character was replaced by a question mark.
+_PACKET_HEADER_BYTES = 5
+
+
+class _DescribingCursor(SSCursor):  # type: ignore[misc]
+    @property
+    def fields(self) -> list[Any]:
+        """Unlike `description`, these tell signedness and character sets."""
+        return list(self._result.fields)
+
+
+class MySQLSession(Session):
+    dialect = "mysql"
+    driver_errors = (pymysql.Error, UnicodeDecodeError)
+    nanos_per_value = 700
+
+    def __init__(self, run: Run, url: DatabaseURL) -> None:
+        super().__init__(run, str(url))
+        self._url = url
+        run.raise_if_cancelled()
+        self._connection = self._connect()
+        self._unread = False
+        self.is_mariadb = "MariaDB" in self._connection.get_server_info()
+        milliseconds = min(math.ceil(run.statement_timeout * 1000), 2**31 - 1)
+        limit = (
+            {"max_statement_time": milliseconds / 1000}
+            if self.is_mariadb
+            else {"max_execution_time": milliseconds}
+        )
+        settings = {**_SETTINGS, **limit, "wait_timeout": milliseconds // 500 + 600}
+        with self.closing_on_error():
+            self.fetch("SET SESSION " + ", ".join(f"{name} = {value}" for name, value in settings.items()))
+            self.fetch("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            self.fetch("START TRANSACTION WITH CONSISTENT SNAPSHOT")
+            ((self.longest_value, self._id),) = self.fetch("SELECT @@max_allowed_packet, CONNECTION_ID()")
+
+    def _connect(self) -> Any:
+        url = self._url
+        if len(url.servers) > 1:
+            raise InputError(f"{url} names several hosts. Give one.")
+        host, port = url.servers[0]
+        ambient = "" if url.confined else os.environ.get("MYSQL_PWD", "")
+        parameters = {"connect_timeout": 20, "password": ambient if url.password is None else url.password}
+        parameters |= _driver_options(url)
+        parameters["password"] = str(parameters["password"]).encode()  # The driver would take it as Latin-1.
+        try:
+            return pymysql.connect(
+                host=host or None,
+                port=port or 0,
+                user=url.user or None,
+                database=url.database or None,
+                charset="utf8mb4",
+                autocommit=True,
+                program_name="samewise",
+                read_timeout=min(self.run.statement_timeout + 60, 2**31 - 1),  # In case the server vanishes.
+                **parameters,
+            )
+        except (pymysql.Error, OSError, RuntimeError) as error:
+            code = error.args[0] if error.args else None
+            raise self.unreachable(self._cause(error), code in _PASSING | {1053, 2013}) from None
+
+    def quote(self, name: str) -> str:
+        return "`" + name.replace("`", "``") + "`"
+
+    def literal(self, text: str) -> str:
+        return str(self._connection.escape(text))
+
+    def describe(self, query: str) -> list[Any]:
+        """The driver's description of each column of a query."""
+        with self.running(query), self._connection.cursor(_DescribingCursor) as cursor:
+            cursor.execute(query)
+            fields: list[Any] = cursor.fields
+            return fields
+
+    def fetch_named(self, statement: str) -> list[dict[str, Any]]:
+        with self.running(statement), self._connection.cursor(pymysql.cursors.DictCursor) as cursor:
+            cursor.execute(statement)
+            return list(cursor.fetchall())
+
+    def _fetch(self, statement: str) -> list[tuple[Any, ...]]:
+        with self._connection.cursor() as cursor:
+            cursor.execute(statement)
+            rows = list(cursor.fetchall())
+            self._refuse_lost_characters(cursor)
+            return rows
+
+    def _batches(self, columns: Sequence[Column], rows: str, limit: int | None) -> Batches:
+        # The driver decodes each value in Python, so the server joins them into one line of CSV. A line that
+        # outgrew max_allowed_packet would be NULL, so values that might not fit come beside it.
+        room, inline, apart = self.longest_value, {}, {}
+        for at, column in enumerate(columns):
+            if column.widest is not None and (needed := 2 * column.widest + 3) < room:
+                inline[at], room = column, room - needed
+            else:
+                apart[at] = column
+        line = f"CAST({joined([_as_csv(column) for column in inline.values()] or ['NULL'])} AS BINARY)"
+        statement = select_statement([line, *(column.value for column in apart.values())], rows, limit)
+        with self.running(statement):
+            cursor = self._connection.cursor(SSCursor)
+            self._unread = True
+            try:
+                cursor.execute(statement)
+                for batch in in_batches(cursor):
+                    arrays = dict(zip([*inline, *apart], self._arrays(batch, inline, apart), strict=True))
+                    yield [arrays[at] for at in range(len(columns))]
+            except pymysql.Error:
+                self._unread = False
+                raise
+            self._unread = False
+            self._refuse_lost_characters(cursor)
+
+    def _arrays(
+        self, batch: Sequence[Sequence[Any]], inline: dict[int, Column], apart: dict[int, Column]
+    ) -> list[pa.Array]:
+        lines, *others = zip(*batch, strict=True)
+        block = b"\n".join((*lines, b""))
+        arrays = from_csv(block, len(batch), [column.field for column in inline.values()]) if inline else []
+        large = [
+            from_values(values, column.field) for values, column in zip(others, apart.values(), strict=True)
+        ]
+        self.bytes_moved += (
+            len(block) + len(batch) * _PACKET_HEADER_BYTES + sum(array.nbytes for array in large)
+        )
+        return arrays + large
+
+    def _refuse_lost_characters(self, cursor: Any) -> None:
+        for _, code, message in self._connection.show_warnings() if cursor.warning_count else ():
+            if code in _CHARACTER_LOST:
+                raise self.refused(message, "Exclude the field, or select CAST(field AS BINARY) in a query.")
+
+    def _cancel(self) -> None:
+        with contextlib.closing(self._connect()) as other:
+            other.query(f"KILL QUERY {self._id:d}")
+
+    def _cause(self, error: Exception) -> str:
+        return self._url.without_secrets(
+            (error.args[-1] if isinstance(error, pymysql.Error) else "") or error
+        )
+
+    def _explain(self, error: Exception) -> SamewiseError:
+        code, cause = error.args[0], self._cause(error)
+        if code in _TIMED_OUT:
+            return self.timed_out()
+        if code in _LOST or not self._connection.open:
+            return self.lost(cause)
+        if code in _PASSING:
+            return TransientError(str(self.refused(cause)))
+        return self.refused(cause, "Grant this user SELECT on it." if code in _DENIED else "")
+
+    def close(self) -> None:
+        with contextlib.suppress(pymysql.Error, SamewiseError):
+            if self._unread:
+                self._cancel()
+        with contextlib.suppress(pymysql.Error):
+            self._connection.close()
+
+
+def joined(values: Sequence[str]) -> str:
+    """Values with commas between them and nothing for NULL. As bytes, so that no two collations can clash."""
+    return "CONCAT_WS(CAST('' AS BINARY), " + ", ',', ".join(values) + ")"
+
+
+def _as_csv(column: Column) -> str:
+    kind = column.field.type.kind
+    if kind is Kind.BINARY:
+        return f"""CONCAT('"', HEX({column.value}), '"')"""
+    if kind in (Kind.TEXT, Kind.JSON, Kind.OTHER):
+        return f"""CONCAT('"', REPLACE(CAST({column.value} AS BINARY), '"', '""'), '"')"""
+    return column.value
+
+
+def _driver_options(url: DatabaseURL) -> dict[str, object]:
+    """The URL's options under PyMySQL's names, which may be written with hyphens."""
+    options: dict[str, object] = {}
+    for written, value in url.options.items():
+        name = written.replace("-", "_").lower()
+        if name in _TEXT_OPTIONS:
+            options[name] = value
+        elif name in _SWITCHES and value.lower() in ("true", "1", "false", "0"):
+            options[name] = value.lower() in ("true", "1")
+        elif name == "ssl_mode" and value.lower() in _SSL_MODES:
+            options |= _SSL_MODES[value.lower()]
+        elif name == "connect_timeout" and value.isdecimal() and 0 < int(value) < 10**6:
+            options[name] = int(value)
+        elif name in (*_SWITCHES, "ssl_mode", "connect_timeout"):
+            allowed = {"ssl_mode": ", ".join(_SSL_MODES), "connect_timeout": "whole seconds"}.get(
+                name, "true or false"
+            )
+            raise InputError(f"{written} is {value!r} in the URL of {url}. Give {allowed}.")
+        elif name != "charset":  # Text is always read as utf8mb4.
+            raise no_such(
+                "option", written, "a MySQL URL", (*_TEXT_OPTIONS, *_SWITCHES, "ssl_mode", "connect_timeout")
+            )
+    if "ssl_ca" in options:  # The driver would not check the certificate against it unless told to.
+        options.setdefault("ssl_verify_cert", True)
+    elif options.get("ssl_verify_identity"):  # Without one, the driver would not check the name.
+        raise InputError(f"To verify the identity of {url}, add ssl_ca=FILE to its URL.")
+    return options

@@ -1,0 +1,177 @@
+"""PostgreSQL's catalogue, and its tables."""
+
+from __future__ import annotations
+
+import contextlib
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from samewise.connectors.base import Address, Container, Datastore, Listed, find_container
+from samewise.connectors.databases.partitioned import PartitionedTable
+from samewise.connectors.databases.postgresql.columns import describe
+from samewise.connectors.databases.postgresql.hashing import NativeHasher, PortableHasher
+from samewise.connectors.databases.postgresql.session import PostgreSQLSession
+from samewise.connectors.databases.session import Column, as_subquery
+from samewise.connectors.databases.url import DatabaseURL
+from samewise.connectors.hashing import Hasher
+from samewise.connectors.reading import Reading
+from samewise.errors import no_such
+from samewise.fields import FieldType, Kind
+from samewise.run import Run
+
+if TYPE_CHECKING:
+    from samewise.connectors.repairs.target import Target
+    from samewise.expressions import Expression
+
+_HOLDER = Column.computed("c0", "CAST(tableoid AS bigint)", FieldType(Kind.INTEGER))
+_OWN_SCHEMAS = "nspname !~ '^pg_' AND nspname <> 'information_schema'"
+_LITTLE_ENDIAN_HASH = -5019095943277484437
+"""Of the text 'samewise'. A server of the other byte order hashes text differently."""
+
+
+class _Relation(NamedTuple):
+    oid: int
+    schema: str
+    name: str
+    kind: str
+    visible: bool
+    """Its name alone finds it."""
+    is_partition: bool
+    lockable: bool
+
+
+class PostgreSQLTable(PartitionedTable):
+    format = "postgresql"
+    session: PostgreSQLSession
+
+    def read_catalogue(self, relation: _Relation) -> None:
+        keys = self.session.fetch(
+            "SELECT attname FROM pg_constraint, unnest(conkey) WITH ORDINALITY AS key (number, place), pg_attribute "
+            f"WHERE conrelid = {relation.oid} AND contype = 'p' AND attrelid = conrelid AND attnum = number "
+            "ORDER BY place"
+        )
+        self.primary_key = tuple(name for (name,) in keys)
+        self.is_partitioned = relation.kind == "p"
+        if not self.is_partitioned:
+            return
+        tree = f"pg_partition_tree({relation.oid}::oid::regclass)"
+        leaves = self.session.fetch(
+            f"SELECT c.oid, nspname, relname FROM {tree} JOIN pg_class c ON c.oid = relid "
+            "JOIN pg_namespace n ON n.oid = relnamespace WHERE isleaf ORDER BY relname, nspname"
+        )
+        uses = Counter(name for _, _, name in leaves)
+        self._leaves = {leaf: leaf[2] if uses[leaf[2]] == 1 else f"{leaf[1]}.{leaf[2]}" for leaf in leaves}
+        self.partition_names = list(self._leaves.values())
+        # A table depends on each column of its partition key, even one inside an expression.
+        deciding = self.session.fetch(
+            f"SELECT attname FROM {tree} JOIN pg_depend ON objid = relid AND refobjid = relid AND deptype = 'i' "
+            "AND classid = 'pg_class'::regclass JOIN pg_attribute ON attrelid = relid AND attnum = objsubid"
+        )
+        self.partition_fields = tuple(field.name for field in self.fields if (field.name,) in deciding)
+
+    def estimate_rows(self) -> int:
+        return int(self._plan(self.source)["Plan Rows"])
+
+    def hashers(self) -> Sequence[Hasher]:
+        ((probe,),) = self.session.fetch("SELECT hashtextextended('samewise' COLLATE \"C\", 1)")
+        order, encoding = "little" if probe == _LITTLE_ENDIAN_HASH else "big", self.session.encoding
+        return [NativeHasher(self, encoding, order), PortableHasher(self, encoding)]
+
+    def repair_target(self) -> Target | None:
+        from samewise.connectors.repairs.postgresql import PostgreSQLTarget
+
+        return PostgreSQLTarget.of(self)
+
+    def count_by_partition(self, where: Expression | None) -> Mapping[str, int]:
+        rows, rest = self.rows(where)
+        if rest is None:
+            counts = dict(self.session.fetch(f"SELECT tableoid, count(*) FROM {rows} GROUP BY 1"))
+        else:
+            holders = self.read([_HOLDER], where)
+            counts = dict(self.run.engine.fetch(f"SELECT c0, count(*) FROM ({holders}) AS held GROUP BY 1"))
+        return {name: counts.get(oid, 0) for (oid, _, _), name in self._leaves.items()}
+
+    def left_by_pruning(self, condition: str) -> Collection[str]:
+        scanned = set(_scanned(self._plan(f"{self.source} WHERE {condition}")))
+        return [name for leaf, name in self._leaves.items() if leaf[1:] in scanned]
+
+    def _plan(self, rows: str) -> Any:
+        return self.session.fetch(f"EXPLAIN (FORMAT json, VERBOSE) SELECT FROM {rows}")[0][0][0]["Plan"]
+
+
+def _scanned(plan: Any) -> Iterator[tuple[str, str]]:
+    yield plan.get("Schema"), plan.get("Relation Name")
+    for step in plan.get("Plans", ()):
+        yield from _scanned(step)
+
+
+class PostgreSQLDatastore(Datastore):
+    """One schema, or else whatever the user's search path finds."""
+
+    def __init__(self, address: Address, run: Run) -> None:
+        super().__init__(address, run)
+        self._url = DatabaseURL.of(address)
+
+    def containers(self) -> list[Listed]:
+        with contextlib.closing(PostgreSQLSession(self.run, self._url)) as session:
+            return [
+                Listed(relation.name, "view" if relation.kind in "vm" else "table")
+                for relation in self._relations(session, _OWN_SCHEMAS)
+                if not relation.is_partition and (relation.visible or self.address.schema)
+            ]
+
+    def open(self, name: str, reading: Reading | None = None) -> Container:
+        with PostgreSQLSession(self.run, self._url).closing_on_error() as session:
+            relation = self._find(session, name)
+            source = f"{session.quote(relation.schema)}.{session.quote(relation.name)}"
+            session.begin(lock=source if relation.lockable else None)
+            # Its row type describes it even to a user who may read only some columns.
+            columns = describe(session, f"SELECT (CAST(NULL AS {source})).* LIMIT 0")
+            table = PostgreSQLTable(
+                session, f"{self._url}#{relation.schema}.{relation.name}", source, columns
+            )
+            table.read_catalogue(relation)
+            return table
+
+    def query(self, sql: str) -> Container:
+        with PostgreSQLSession(self.run, self._url).closing_on_error() as session:
+            session.begin()
+            source = as_subquery(sql)
+            columns = describe(session, f"SELECT * FROM {source} LIMIT 0")
+            return PostgreSQLTable(session, f"a query of {self._url}", source, columns)
+
+    def _find(self, session: PostgreSQLSession, name: str) -> _Relation:
+        def named(condition: str) -> dict[str, _Relation]:
+            relations = self._relations(session, condition)
+            if self.address.schema:
+                return {relation.name: relation for relation in relations}
+            qualified = {f"{relation.schema}.{relation.name}": relation for relation in relations}
+            return qualified | {relation.name: relation for relation in relations if relation.visible}
+
+        known = named(f"{session.literal(name)} IN (relname, nspname || '.' || relname)")
+        if name not in known:
+            known = named(_OWN_SCHEMAS)
+            name = find_container(name.replace('"', ""), known, session.place)
+        return known[name]
+
+    def _relations(self, session: PostgreSQLSession, condition: str) -> list[_Relation]:
+        if schema := self.address.schema:
+            schemas = [
+                name for (name,) in session.fetch(f"SELECT nspname FROM pg_namespace WHERE {_OWN_SCHEMAS}")
+            ]
+            alike = (
+                [schema]
+                if schema in schemas
+                else [each for each in schemas if each.lower() == schema.lower()]
+            )
+            if len(alike) != 1:
+                raise no_such("schema", schema, session.place, schemas)
+            condition += f" AND nspname = {session.literal(alike[0])}"
+        rows = session.fetch(
+            "SELECT c.oid, nspname, relname, relkind, pg_table_is_visible(c.oid), relispartition, "
+            "relkind IN ('r', 'p') AND has_table_privilege(c.oid, 'SELECT') "
+            "FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace "
+            f"WHERE relkind IN ('r', 'p', 'f', 'v', 'm') AND {condition} ORDER BY relname"
+        )
+        return [_Relation(*row) for row in rows]

@@ -1,0 +1,187 @@
+"""One connection to a database, in one read-only snapshot."""
+
+import contextlib
+import sys
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import pyarrow as pa
+
+from samewise.connectors.databases.arrays import arrow_type
+from samewise.engine import Engine
+from samewise.errors import SamewiseError, SourceError, TransientError
+from samewise.fields import Field, FieldType
+from samewise.run import Run
+
+BATCH_BYTES = 4 << 20
+"""About how much of a result is held at once."""
+_LONGEST_LOGGED = 20_000
+_PROBE_BYTES = 1 << 19
+
+
+@dataclass(frozen=True)
+class Column:
+    """A field, and how a database's SQL reads it."""
+
+    field: Field
+    value: str
+    """What is selected, so that it arrives as the field's `Kind` describes."""
+    operand: str | None = None
+    """What stands for it in a user's expression. None leaves those to the engine."""
+    native: str = ""
+    """The database's own name for its base type."""
+    widest: int | None = 400
+    """The most bytes that its text can take, if that is bounded."""
+    alias: str = ""
+
+    @classmethod
+    def computed(cls, alias: str, value: str, held: FieldType) -> Self:
+        return cls(Field(alias, held, held.kind), value, alias=alias)
+
+
+Batches = Generator[Sequence[pa.Array], None, None]
+
+
+class Session(ABC):
+    """Logs each statement, lets the run cancel it, and turns the driver's errors into Samewise's."""
+
+    dialect: str
+    """What `Expression.sql` calls it."""
+    driver_errors: tuple[type[Exception], ...]
+    groups_by_position = True
+    nanos_per_value: float = 1000
+    """Roughly what streaming costs when the link is no limit."""
+
+    def __init__(self, run: Run, place: str) -> None:
+        self.run = run
+        self.place = place
+        """The database as users are shown it."""
+        self.bytes_moved = 0
+        self.notices: list[str] = []
+
+    @abstractmethod
+    def _fetch(self, statement: str) -> list[tuple[Any, ...]]: ...
+
+    @abstractmethod
+    def _batches(self, columns: Sequence[Column], rows: str, limit: int | None) -> Batches:
+        """The columns of the rows, a bounded number at a time, read inside `running`."""
+
+    @abstractmethod
+    def _cancel(self) -> None:
+        """End the running statement. It is called from another thread."""
+
+    @abstractmethod
+    def _explain(self, error: Any) -> SamewiseError:
+        """What to tell users of one of the `driver_errors`."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """End the snapshot and any statement. It never fails."""
+
+    def quote(self, name: str) -> str:
+        return '"' + name.replace('"', '""') + '"'
+
+    def fetch(self, statement: str) -> list[tuple[Any, ...]]:
+        """The rows of a small result, as Python values."""
+        with self.running(statement):
+            return self._fetch(statement)
+
+    def load(
+        self, columns: Sequence[Column], rows: str, limit: int | None = None, engine: Engine | None = None
+    ) -> str:
+        """Stream `SELECT columns FROM rows` into a table of the run's engine, or of the one given.
+
+        Computed columns keep their names. The others are c0, c1, ...
+        """
+        schema = pa.schema(
+            (column.alias or f"c{at}", arrow_type(column.field.type)) for at, column in enumerate(columns)
+        )
+        with contextlib.closing(self._batches(columns, rows, limit)) as arrays:
+
+            def batches() -> Iterator[pa.RecordBatch]:
+                for each in arrays:
+                    self.run.raise_if_cancelled()
+                    yield pa.record_batch(list(each), schema=schema)
+
+            return (engine or self.run.engine).load(pa.RecordBatchReader.from_batches(schema, batches()))
+
+    def seconds_per_byte(self) -> float:
+        """How slow the link to the server is, by timing two short answers and a long one."""
+
+        def seconds(size: int) -> float:
+            started = time.perf_counter()
+            self.fetch(f"SELECT repeat('{'x' * 64}', {size // 64})")
+            self.bytes_moved += size
+            return time.perf_counter() - started
+
+        latency = min(seconds(0), seconds(0))
+        return max(seconds(_PROBE_BYTES) - latency, 0) / _PROBE_BYTES
+
+    @contextlib.contextmanager
+    def running(self, statement: str) -> Iterator[None]:
+        cut = f" ... ({len(statement):,} characters)" if len(statement) > _LONGEST_LOGGED else ""
+        self.run.log(f"{self.place}: {statement[:_LONGEST_LOGGED]}{cut}")
+        try:
+            with self.run.stoppable(self._cancel):
+                yield
+        except self.driver_errors as error:
+            # The driver's error is not chained: its text and its frames may hold a password.
+            raise self._explain(error) from None
+
+    def timed_out(self) -> SourceError:
+        return SourceError(
+            f"A statement in {self.place} took more than {self.run.statement_timeout:g} seconds and was stopped. "
+            "Raise --statement-timeout, or narrow the rows with a filter."
+        )
+
+    def lost(self, cause: str) -> TransientError:
+        return TransientError(f"Lost the connection to {self.place}: {sentence(cause)}")
+
+    def unreachable(self, cause: str, passing: bool = False) -> SourceError:
+        message = f"Cannot connect to {self.place}: {sentence(cause)}"
+        return (
+            TransientError(message) if passing else SourceError(f"{message} Check the URL and the password.")
+        )
+
+    def refused(self, cause: str, fix: str = "") -> SourceError:
+        return SourceError(f"Cannot read {self.place}: {sentence(cause)} {fix}".rstrip())
+
+    @contextlib.contextmanager
+    def closing_on_error(self) -> Iterator[Self]:
+        try:
+            yield self
+        except BaseException:
+            self.close()
+            raise
+
+
+def sentence(message: str) -> str:
+    """The first line of a driver's message, with a full stop."""
+    line = message.strip().partition("\n")[0]
+    return line if line.endswith((".", "?")) else f"{line}."
+
+
+def select_statement(values: Sequence[str], rows: str, limit: int | None) -> str:
+    return f"SELECT {', '.join(values)} FROM {rows}" + ("" if limit is None else f" LIMIT {limit}")
+
+
+def as_subquery(query: str) -> str:
+    """A user's query as what follows FROM, where nothing but a query is valid.
+
+    >>> as_subquery("SELECT 1 -- one;")
+    '(\\nSELECT 1 -- one\\n) q'
+    """
+    return "(\n" + query.strip().rstrip("; \t\r\n") + "\n) q"
+
+
+def in_batches(cursor: Any) -> Iterator[Sequence[Sequence[Any]]]:
+    """The rows of a DB-API cursor, in batches whose size follows that of the rows so far."""
+    size = 16
+    while batch := cursor.fetchmany(size):
+        yield batch
+        sample = batch[:: len(batch) // 16 + 1]
+        row_bytes = sum(sys.getsizeof(value) for row in sample for value in row) // len(sample) + 1
+        size = max(1, min(size * 4, BATCH_BYTES // row_bytes))

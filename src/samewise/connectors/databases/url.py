@@ -1,0 +1,91 @@
+"""A database URL, taken apart so that its secrets are never shown."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Self
+from urllib.parse import unquote
+
+from samewise.connectors.base import Address
+from samewise.errors import InputError
+
+_AT_IN_OPTIONS = r"[^@]*/[^@?]*\?[\w-]+="
+_URL = re.compile(
+    r"(?P<scheme>[^:/]+)://"
+    rf"(?:(?!{_AT_IN_OPTIONS})(?P<user>[^:/]*?)(?::(?P<password>.*?))?@(?![^?]*@))?"
+    r"(?P<server>[^/?]*)(?:/(?P<database>[^?]*))?(?:\?(?P<options>.*))?",
+    re.DOTALL,
+)
+_SERVER = re.compile(r"(?:\[(?P<ipv6>[0-9a-fA-F:.]+)\]|(?P<name>[^:\[\]@]*))(?::(?P<port>\d{1,5}))?")
+_SECRET = re.compile(r"pass|pwd|secret|token|credential|private_key|odbc_connect", re.IGNORECASE)
+_REACHES_OUT = re.compile(
+    r"file|path|dir|key|ssl_?cert$|crl|service|socket|host|port|dsn|odbc_connect|plugin|default_group|dbname",
+    re.IGNORECASE,
+)
+_SHAPE = "Write it as scheme://user:password@host:port/database, with %40 for @ and %3F for ? in a password."
+
+
+@dataclass(frozen=True, repr=False)
+class DatabaseURL:
+    """A password may hold any character, escaped or not.
+
+    >>> url = DatabaseURL.of(Address("mysql://ann:p@s/s#@db:3307/shop?ssl_ca=ca.pem"))
+    >>> url.password, url.servers, url.options, str(url)
+    ('p@s/s#', (('db', 3307),), {'ssl_ca': 'ca.pem'}, 'mysql://ann@db:3307/shop')
+    """
+
+    scheme: str
+    user: str
+    password: str | None
+    servers: tuple[tuple[str, int | None], ...]
+    """Hosts and ports. An empty host leaves the choice to the driver."""
+    database: str
+    options: Mapping[str, str] = field(default_factory=dict)
+    confined: bool = False
+    """It must not borrow this machine's files or credentials."""
+
+    @classmethod
+    def of(cls, address: Address) -> Self:
+        match = _URL.fullmatch(address.location)
+        servers = [_SERVER.fullmatch(server) for server in match["server"].split(",")] if match else []
+        if not match or not all(servers):
+            raise InputError(f"The URL of the database cannot be read. {_SHAPE}")
+        pairs = (option.partition("=") for option in (match["options"] or "").split("&") if option)
+        url = cls(
+            match["scheme"].lower(),
+            unquote(match["user"] or ""),
+            None if match["password"] is None else unquote(match["password"]),
+            tuple(
+                (unquote(each["ipv6"] or each["name"]), int(each["port"]) if each["port"] else None)
+                for each in servers
+                if each
+            ),
+            unquote(match["database"] or ""),
+            {unquote(name): unquote(value) for name, _, value in pairs},
+            address.confined,
+        )
+        if address.confined:
+            url._refuse_local_access()
+        return url
+
+    def _refuse_local_access(self) -> None:
+        if any(not host or host.startswith(("/", "@")) for host, _ in self.servers):
+            raise InputError(f"{self} names no host, which this datastore needs. {_SHAPE}")
+        for option in self.options:
+            if _REACHES_OUT.search(option):
+                raise InputError(f"The option {option!r} could reach outside {self}. Leave it out.")
+
+    def without_secrets(self, message: object) -> str:
+        """A driver's message, which may quote what it was given."""
+        secrets = [self.password, *(value for name, value in self.options.items() if _SECRET.search(name))]
+        text = str(message)
+        for secret in sorted(filter(None, secrets), key=len, reverse=True):
+            text = text.replace(secret, "***")
+        return text
+
+    def __repr__(self) -> str:
+        servers = ",".join(
+            (f"[{host}]" if ":" in host else host) + (f":{port}" if port else "")
+            for host, port in self.servers
+        )
+        return f"{self.scheme}://{self.user}{'@' * bool(self.user)}{servers}/{self.database}"
