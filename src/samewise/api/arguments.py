@@ -1,5 +1,6 @@
 """The library's keyword arguments, and their translation for the layers below."""
 
+import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
@@ -7,6 +8,7 @@ from decimal import Decimal
 from typing import Any, TypedDict, cast
 
 from samewise.connectors.reading import Reading
+from samewise.differ.mask import Mask
 from samewise.differ.options import STATUSES, Comparator, DiffOptions, Status, Strategy
 from samewise.engine import start_engine
 from samewise.errors import InputError, no_such
@@ -53,6 +55,12 @@ class DiffArguments(RunArguments, total=False):
     only: Names | None
     limit: int
     strategy: Strategy
+    explain: bool
+    recheck: int
+    recheck_delay: Duration
+    repair: str | os.PathLike[str] | None
+    mask: Names | None
+    redact: bool
     reading: Reading | None
     left_reading: Reading | None
     right_reading: Reading | None
@@ -64,17 +72,20 @@ def refuse_unknown(arguments: Iterable[str], known: Collection[str], function: s
             raise TypeError(str(no_such("argument", name, f"samewise.{function}()", sorted(known))))
 
 
-def start_run(arguments: RunArguments) -> Run:
+def start_run(arguments: RunArguments, mask: Mask | None = None, sides: Sequence[object] = ()) -> Run:
     """The caller closes its engine."""
     settings: dict[str, Any] = {
         name: arguments.get(name) for name in ("progress", "log") if name in arguments
     }
+    if mask and (log := arguments.get("log")):
+        settings["log"] = lambda message: log(mask.sql(message))
     if (timeout := arguments.get("statement_timeout")) is not None:
         settings["statement_timeout"] = parse_duration(timeout) / 1e9
     engine = start_engine(
-        arguments.get("engine", "duckdb"),
+        arguments.get("engine"),
         memory_limit=arguments.get("memory_limit"),
         spark_master=arguments.get("spark_master"),
+        sides=sides,
     )
     return Run(engine, **settings)
 
@@ -110,7 +121,17 @@ def diff_options(arguments: DiffArguments) -> DiffOptions:
         only=STATUSES if only is None else cast("tuple[Status, ...]", only),
         limit=arguments.get("limit", DiffOptions.limit),
         strategy=arguments.get("strategy", "auto"),
+        explain=arguments.get("explain", False),
+        recheck=arguments.get("recheck", 0),
+        recheck_delay=parse_duration(arguments.get("recheck_delay", "5s")),
+        repair=None if (repair := arguments.get("repair")) is None else os.fspath(repair),
+        mask=Mask(as_names(arguments.get("mask")) or (), arguments.get("redact", False)),
     )
+
+
+def side_readings(arguments: DiffArguments) -> tuple[Reading | None, Reading | None]:
+    both = arguments.get("reading")
+    return arguments.get("left_reading") or both, arguments.get("right_reading") or both
 
 
 def as_names(names: Names | None) -> tuple[str, ...] | None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from samewise.differ.differences import Differences
@@ -36,7 +35,13 @@ class DiffResult(DiffSummary):
 
     def write_rows(self, path: str | os.PathLike[str]) -> None:
         """Write every differing row to a .csv, .jsonl or .parquet file, whole or not at all."""
-        write_rows(self._differences, Path(path))
+        write_rows(self._differences, os.fspath(path))
+
+    def write_report(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained HTML page."""
+        from samewise.reports.html.report import write_report
+
+        write_report(path, self)
 
     def close(self) -> None:
         """Free the rows. The verdict, counts and sample remain."""

@@ -31,7 +31,7 @@ class Differences:
     layout: Layout
     table: str | None
     """Has the columns of `Judgement.query`. None when no row needed judging."""
-    mask: Mask = Mask()
+    mask: Mask
 
     def cell(self, side: SideName, position: int, field: Field) -> tuple[str, FieldType]:
         """The SQL and type of a field as it may be shown. Every output reads its values through this."""

@@ -26,6 +26,9 @@ def rows_format(path: str | Path) -> str:
 
 def write_rows(differences: Differences, path: str | Path) -> None:
     file_format = rows_format(path)
+    if "://" in str(path):
+        differences.engine.write_parts(rows_query(differences, file_format), str(path), file_format)
+        return
     with replacing(path) as draft:
         differences.engine.write(rows_query(differences, file_format), draft, file_format)
 
@@ -86,6 +89,9 @@ def _spelled(sql: Primitives, value: str, field_type: FieldType, file_format: st
         return sql.json_number(value, f"{value} BETWEEN -{2**53} AND {2**53}", text)
     if file_format == "jsonl" and field_type.kind is Kind.FLOAT and not field_type.spelled:
         double = f"CAST({text} AS DOUBLE)"
-        spelled = f"CASE WHEN isnan({value}) THEN 'NaN' WHEN {value} > 0 THEN 'Infinity' WHEN {value} < 0 THEN '-Infinity' END"
+        spelled = (
+            f"CASE WHEN isnan({value}) THEN 'NaN' WHEN {value} > 0 THEN 'Infinity' "
+            f"WHEN {value} < 0 THEN '-Infinity' END"
+        )
         return sql.json_number(double, f"abs({double}) < CAST('Infinity' AS DOUBLE)", spelled)
     return value if field_type.kind is Kind.BOOLEAN else text

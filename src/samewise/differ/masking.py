@@ -29,15 +29,35 @@ def with_masked_remarks(summary: DiffSummary, options: DiffOptions) -> DiffSumma
     mask = options.mask
     if not mask:
         return summary
-    filters = {text: mask.sql(text) for text in (*options.left_where, *options.right_where)}
-    said = summary.relaxations
-    for text in sorted(filters, key=len, reverse=True):
-        said = [line.replace(f"where {text}", f"where {filters[text]}") for line in said]
-    masked = (
-        "All values are" if mask.everything else f"The values of {', '.join(dict.fromkeys(mask.names))} are"
+    names = ", ".join(dict.fromkeys(mask.names))
+    masked = "All values are" if mask.everything else f"The values of {names} are"
+    summary = _remarks(summary, mask)
+    return replace(
+        summary, notices=[*summary.notices, f"{masked} masked. That does not change what is compared."]
     )
-    notices = [
-        *map(mask.message, summary.notices),
-        f"{masked} masked. That does not change what is compared.",
+
+
+def masked_summary(summary: DiffSummary, mask: Mask) -> DiffSummary:
+    """For a diff that was made without this mask."""
+    sample = [
+        replace(
+            row,
+            key=mask.record(row.key),
+            left=row.left and mask.record(row.left),
+            right=row.right and mask.record(row.right),
+        )
+        for row in summary.sample
     ]
-    return replace(summary, relaxations=said, notices=notices)
+    findings = summary.findings and [
+        finding.masked([name for name in finding.reveals if mask.hides(name)]) for finding in summary.findings
+    ]
+    return replace(_remarks(summary, mask), sample=sample, findings=findings)
+
+
+def _remarks(summary: DiffSummary, mask: Mask) -> DiffSummary:
+    filters = (said.partition("rows where ") for said in summary.relaxations)
+    return replace(
+        summary,
+        relaxations=[before + words + mask.sql(where) for before, words, where in filters],
+        notices=[mask.message(notice) for notice in summary.notices],
+    )

@@ -1,16 +1,18 @@
 """A diff for the terminal: the verdict first, then its evidence."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from samewise.differ.options import STATUSES
 from samewise.differ.summary import DifferingRow, DiffSummary
 from samewise.reports.cells import MISSING, count_of, printable, show
+from samewise.reports.findings import finding_lines, repair_lines
+from samewise.reports.verdicts import Verdict, diff_verdict, sample_title, schema_lines
 
+STYLES = {"good": "green", "bad": "red", "warn": "yellow"}
 _STATUS_STYLES = {"added": "green", "removed": "red", "changed": "yellow"}
 _BAR = 20
 _MOST_FIELDS = 15
@@ -18,37 +20,26 @@ _VALUES_OF_A_LONE_ROW = 8
 
 
 def diff_text(summary: DiffSummary) -> RenderableType:
-    parts: list[RenderableType] = [verdict(summary), "", _sides(summary)]
-    total = summary.added + summary.removed + summary.changed
-    shown = "" if len(summary.sample) == total else f" (the first {len(summary.sample):,} of {total:,})"
     sections = {
-        "Fields": _lines(_schema_lines(summary)),
+        "Fields": bullets(schema_lines(summary, _MOST_FIELDS)),
         "Changes by field": _by_field(summary) if summary.changed_by_field else None,
-        f"Rows{shown}": sample_table(summary.sample, summary.fields) if summary.sample else None,
-        "Relaxed": _lines(summary.relaxations),
-        "Notices": _lines(summary.notices),
+        "Findings": bullets(finding_lines(summary)),
+        sample_title(summary): sample_table(summary.sample, summary.fields) if summary.sample else None,
+        "Repair": bullets(repair_lines(summary)),
+        "Relaxed": bullets(summary.relaxations),
+        "Notices": bullets(summary.notices),
     }
+    return Group(headline(diff_verdict(summary)), "", _sides(summary), *titled(sections))
+
+
+def headline(verdict: Verdict) -> Text:
+    return Text.assemble((verdict.word.upper(), f"bold {STYLES[verdict.tone]}"), f"  {verdict.detail}")
+
+
+def titled(sections: Mapping[str, RenderableType | None]) -> Iterator[RenderableType]:
     for title, body in sections.items():
         if body is not None:
-            parts += ["", Text(title, "bold"), Padding(body, (0, 0, 0, 2), expand=False)]
-    return Group(*parts)
-
-
-def verdict(summary: DiffSummary) -> Text:
-    counts = [
-        f"{getattr(summary, status):,} {status}" for status in reversed(STATUSES) if getattr(summary, status)
-    ]
-    if lone := len(summary.schema.only_left) + len(summary.schema.only_right):
-        counts.append(f"{count_of(lone, 'field')} on one side only")
-    if summary.equal:
-        compared = count_of(len(summary.key) + len(summary.fields), "field")
-        relaxed = ", with relaxations" if summary.relaxations else ""
-        return Text.assemble(
-            ("SAME", "bold green"), f"  {count_of(summary.left.rows, 'row')}, {compared}{relaxed}"
-        )
-    if summary.passed:
-        return Text.assemble(("PASSED", "bold yellow"), f"  but not the same: {', '.join(counts)}")
-    return Text.assemble(("DIFFERENT", "bold red"), f"  {', '.join(counts)}")
+            yield from ("", Text(title, "bold"), Padding(body, (0, 0, 0, 2), expand=False))
 
 
 def _grid(*headers: str) -> Table:
@@ -69,23 +60,11 @@ def _sides(summary: DiffSummary) -> RenderableType:
     return Padding(table, (0, 0, 0, 2), expand=False)
 
 
-def _lines(lines: Sequence[str]) -> RenderableType | None:
+def bullets(lines: Sequence[str]) -> RenderableType | None:
     table = Table.grid(padding=(0, 1))
     for line in lines:
         table.add_row("-", Text(printable(line), overflow="fold"))
     return table if lines else None
-
-
-def _schema_lines(summary: DiffSummary) -> list[str]:
-    schema = summary.schema
-    lone = {"left": schema.only_left, "right": schema.only_right}
-    changes = [
-        f"{change.field} is {change.left} on the left and {change.right} on the right"
-        for change in schema.type_changes
-    ]
-    if len(changes) > _MOST_FIELDS:
-        changes[_MOST_FIELDS:] = [f"and {count_of(len(changes) - _MOST_FIELDS, 'more type change')}"]
-    return [*(f"only on the {side}: {', '.join(names)}" for side, names in lone.items() if names), *changes]
 
 
 def _by_field(summary: DiffSummary) -> Table:

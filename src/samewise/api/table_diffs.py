@@ -1,0 +1,110 @@
+"""The diff of each one of many tables."""
+
+import contextlib
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from samewise.connectors.base import Container
+from samewise.connectors.reading import Reading
+from samewise.connectors.registry import open_datastore
+from samewise.differ.compare import Opener, compare_sides
+from samewise.differ.export import write_rows
+from samewise.differ.options import DiffOptions
+from samewise.differ.pairs import SideName
+from samewise.differ.summary import DiffSummary
+from samewise.differ.tables.fitting import fitted
+from samewise.differ.tables.pairing import TablePair, pair_tables, table_names
+from samewise.differ.tables.result import TableResult
+from samewise.differ.tables.sides import Tables
+from samewise.errors import CancelledError, SamewiseError
+from samewise.run import Run
+
+TABLE = "{table}"
+_UNFIT_FOR_A_FILE = re.compile(r'[\x00-\x1f/\\:*?"<>|%]|\A\.')
+
+
+@dataclass(frozen=True)
+class TableDiffs:
+    sides: Sequence[Tables]
+    readings: Sequence[Reading | None]
+    options: DiffOptions
+    rows: str | None
+
+    def pairs(self, run: Run) -> list[TablePair]:
+        return pair_tables(
+            *(table_names(open_datastore(side.location, run), side.pattern) for side in self.sides)
+        )
+
+    def field_names(self, pairs: Sequence[TablePair], run: Run) -> Iterator[list[str]]:
+        """Those of each table that can be opened. The others are reported when their turn comes."""
+        for pair in pairs:
+            with _apart(run) as own:
+                names = []
+                for opener in self._openers(pair, own):
+                    with contextlib.suppress(SamewiseError), opener() as table:
+                        names += [field.name for field in table.fields]
+            yield names
+
+    def result(self, pair: TablePair, run: Run) -> TableResult:
+        """Only CancelledError is raised."""
+        missing_on: SideName | None = "left" if pair.left is None else "right" if pair.right is None else None
+        outcome = partial(TableResult, pair.name, datetime.now(UTC), missing_on=missing_on)
+        try:
+            with _apart(run) as own:
+                return outcome(own.retrying(partial(self._summary, pair, missing_on, own)))
+        except CancelledError:
+            raise
+        except SamewiseError as error:
+            return outcome(error=str(error))
+        except Exception as error:  # Its words might hold a secret or a masked value.
+            cause = type(error).__name__
+            return outcome(
+                error=f"Samewise failed unexpectedly ({cause}). Compare this table alone to see where."
+            )
+
+    def _summary(self, pair: TablePair, missing_on: SideName | None, run: Run) -> DiffSummary:
+        openers = self._openers(pair, run)
+        if missing_on:
+            from samewise.differ.tables.lone import lone_summary
+
+            with openers[0]() as table, self.options.mask.hiding_errors(reading_rows=True):
+                return lone_summary(table, missing_on, pair.name)
+        with contextlib.ExitStack() as unless_handed_on:
+            left, right = (unless_handed_on.enter_context(opener()) for opener in openers)
+            options = fitted(self.options, left, right)
+            unless_handed_on.pop_all()
+        comparison = compare_sides(_first(left, openers[0]), _first(right, openers[1]), options, run)
+        if self.rows is not None:
+            name = _UNFIT_FOR_A_FILE.sub(lambda found: f"%{ord(found[0]):02X}", pair.name)
+            path = Path(self.rows)
+            write_rows(comparison.differences, path.with_name(path.name.replace(TABLE, name)))
+        return comparison.summary
+
+    def _openers(self, pair: TablePair, run: Run) -> list[Opener]:
+        """One for each side that has the table."""
+
+        def opened(side: Tables, name: str, reading: Reading | None) -> Container:
+            with self.options.mask.knowing([name]).hiding_errors(reading_rows=False):
+                return open_datastore(side.location, run).open(name, reading)
+
+        each = zip(self.sides, pair, self.readings, strict=True)
+        return [partial(opened, side, name, reading) for side, name, reading in each if name is not None]
+
+
+@contextlib.contextmanager
+def _apart(run: Run) -> Iterator[Run]:
+    """A run for one table, which frees what it held when it ends and stops when the whole does."""
+    with run.engine.branch() as engine:
+        own = replace(run, engine=engine, progress=lambda message: None)
+        with run.stoppable(own.cancel):
+            yield own
+
+
+def _first(opened: Container, opener: Opener) -> Opener:
+    """An opener that begins with the container that is open already."""
+    return itertools.chain([opened], iter(opener, None)).__next__

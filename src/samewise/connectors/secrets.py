@@ -1,0 +1,30 @@
+"""A location as it may be written down."""
+
+import re
+
+_URL = re.compile(r"(?P<scheme>[A-Za-z][\w+.:-]+://)(?P<rest>.*)", re.DOTALL)
+# The password runs to the last @, unless that one is in the options that follow a plain host.
+_PASSWORD = re.compile(r"(?![^@:/]*(?::\d+)?/[^@]*[?;][\w.-]+=)(?P<user>[^:/]*):.*?@(?![^?;]*@)", re.DOTALL)
+_OPTION = re.compile(r"(?P<mark>[?&;])(?P<name>[^=?&;#]+)=(?:\{[^}]*\}|[^&;])*?(?=[&;]|#[^#&;]*\Z|\Z)")
+_SECRET = re.compile(r"pass|pwd|secret|token|credential|key|sig|sas|auth(?!entication)|odbc_connect", re.I)
+
+
+def without_secrets(text: str, placeholder: str | None = None) -> str:
+    """Drop the password and the secret options of the URL in a text. `placeholder` stands in for the password.
+
+    >>> without_secrets("postgresql://ann:p@ss@db/shop?sslpassword=x&sslmode=require#public.*")
+    'postgresql://ann@db/shop?sslmode=require#public.*'
+    >>> without_secrets("mysql://ann:secret@db/shop", "${PASSWORD}")
+    'mysql://ann:${PASSWORD}@db/shop'
+    """
+    url = _URL.search(text)
+    if not url:
+        return text
+    rest, user = url["rest"], ""
+    if password := _PASSWORD.match(rest):
+        user = f"{password['user']}:{placeholder}@" if placeholder else f"{password['user']}@"
+        rest = rest[password.end() :]
+    kept = _OPTION.sub(lambda option: "" if _SECRET.search(option["name"]) else option[0], rest)
+    if "?" in rest and "?" not in kept:
+        kept = kept.replace("&", "?", 1)
+    return text[: url.end("scheme")] + user + kept

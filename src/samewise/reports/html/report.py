@@ -1,0 +1,49 @@
+"""A result as one page that needs nothing else: no script, no font, no other host."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import os
+from typing import TYPE_CHECKING
+
+from markupsafe import Markup
+
+from samewise.differ.summary import DiffSummary
+from samewise.differ.tables.result import TablesSummary
+from samewise.output import write_text
+from samewise.reports import verdicts
+from samewise.reports.findings import repair_lines
+from samewise.reports.html.environment import environment, stylesheet
+from samewise.reports.provenance import Provenance, moment
+
+if TYPE_CHECKING:
+    from samewise.scanner import ScanResult
+
+
+def write_report(
+    path: str | os.PathLike[str],
+    result: DiffSummary | TablesSummary | ScanResult,
+    provenance: Provenance | None = None,
+) -> None:
+    pages = environment()
+    pages.globals |= {"verdicts": verdicts, "moment": moment, "repair_lines": repair_lines}
+    if isinstance(result, DiffSummary):
+        name, seconds = "diff", result.stats.seconds
+    elif isinstance(result, TablesSummary):
+        name, seconds = "tables", result.seconds
+    else:
+        from samewise.reports import scan_verdicts
+
+        name, seconds = "scan", result.seconds
+        pages.globals["scans"] = scan_verdicts
+    style = stylesheet()
+    page = pages.get_template(f"report/{name}.html").render(
+        result=result,
+        seconds=seconds,
+        provenance=provenance or Provenance.ending_now(seconds),
+        style=Markup(style),
+        style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
+    )
+    # A name that the file system could not decode cannot be encoded either.
+    write_text(path, page.encode(errors="backslashreplace").decode())

@@ -1,0 +1,203 @@
+"""Results as GitHub-flavoured Markdown, for a pull request or a job summary."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from samewise.differ.summary import DifferingRow, DiffSummary
+from samewise.differ.tables.result import TablesSummary
+from samewise.reports import verdicts
+from samewise.reports.cells import MISSING, count_of, printable, show
+from samewise.reports.findings import finding_lines, repair_lines
+from samewise.reports.provenance import Provenance, moment
+
+if TYPE_CHECKING:
+    from samewise.scanner import CheckResult, ScanResult
+
+_SIGNS = {"good": "✅", "bad": "❌", "warn": "⚠️"}
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|\A[#+=-]")
+_NUMBERED = re.compile(r"\A(\d+)(?=[.)] )")
+_LINKED = re.compile(r"@(?=\w)|#(?=\d)|:(?=//)|(?<=www)\.")
+_MOST_CHARACTERS = 60_000
+"""GitHub refuses a comment of more than 65,536."""
+_MOST_FIELDS = 15
+_VALUES_OF_A_ROW = 8
+
+
+def diff_markdown(summary: DiffSummary, provenance: Provenance) -> str:
+    sides = [
+        [label, code(side.name), f"{side.rows:,}"]
+        for label, side in (("left", summary.left), ("right", summary.right))
+    ]
+    blocks = [
+        _table(["Side", "Container", "Rows"], sides),
+        f"Key: {', '.join(map(code, summary.key)) or 'none'}",
+        *_list("Relaxed", summary.relaxations),
+        *_list("Notices", summary.notices),
+        *_evidence(summary),
+    ]
+    return _page(verdicts.diff_verdict(summary), blocks, provenance)
+
+
+def tables_markdown(summary: TablesSummary, provenance: Provenance) -> str:
+    lines: dict[bool, list[list[str]]] = {True: [], False: []}
+    for table in verdicts.worst_first(summary):
+        word, detail, tone = verdicts.table_verdict(table)
+        kept = f"; kept from the run of {moment(table.measured_at)}" * table.resumed
+        lines[table.status == "same"].append(
+            [f"{_SIGNS[tone]} {word}", code(table.name), text(detail + kept)]
+        )
+    headers = ["Result", "Table", "Detail"]
+    blocks = [
+        f"{code(summary.left)} against {code(summary.right)}",
+        *_list("Relaxed", verdicts.relaxations_by_table(summary)),
+        _table(headers, lines[False]),
+        *_list("Notices", verdicts.notices_by_table(summary)),
+        *(
+            _folded(f"How {_html(table.name)} differs", _evidence(table.diff))
+            for table in summary.having("different", "passed")
+            if table.diff
+        ),
+        _folded(f"The same: {count_of(len(lines[True]), 'table')}", [_table(headers, lines[True])]),
+    ]
+    return _page(verdicts.tables_verdict(summary), blocks, provenance)
+
+
+def scan_markdown(scan: ScanResult, provenance: Provenance) -> str:
+    from samewise.reports.scan_verdicts import remarks, scan_verdict, worst_checks_first
+
+    checks = worst_checks_first(scan)
+    troubled = [check for check in checks if check.status in ("failed", "error")]
+    others = [
+        [check.status, code(check.title), "<br>".join(map(text, remarks(check)))]
+        for check in checks[len(troubled) :]
+    ]
+    blocks = [
+        *(block for check in troubled for block in _check(check)),
+        _folded(
+            count_of(len(others), "other check" if troubled else "check"),
+            [_table(["Result", "Check", "Notes"], others)],
+        ),
+    ]
+    return _page(scan_verdict(scan), blocks, provenance)
+
+
+def text(words: str) -> str:
+    r"""Words that stay words: no markup, no link and no mention of anybody.
+
+    >>> print(text("<b>n_name</b> | *@ann*"))
+    \<b\>n_name\</b\> \| \*@&#8203;ann\*
+    """
+    escaped = _NUMBERED.sub(r"\1\\", _MARKUP.sub(r"\\\g<0>", printable(words)))
+    return _LINKED.sub(r"\g<0>&#8203;", escaped)
+
+
+def code(words: str) -> str:
+    """
+    >>> code("a`b")
+    '`` a`b ``'
+    """
+    words = printable(words)
+    fence = "`" * (max(map(len, re.findall("`+", words)), default=0) + 1)
+    return f"{fence} {words} {fence}" if "`" in words or not words else f"{fence}{words}{fence}"
+
+
+def _html(words: str) -> str:
+    return (
+        "<code>"
+        + "".join(each if each.isalnum() else f"&#{ord(each)};" for each in printable(words))
+        + "</code>"
+    )
+
+
+def _page(verdict: verdicts.Verdict, blocks: Iterable[str], provenance: Provenance) -> str:
+    kept, room, cut = (
+        [f"## {_SIGNS[verdict.tone]} {verdict.word}", text(verdict.detail)],
+        _MOST_CHARACTERS,
+        False,
+    )
+    for block in filter(None, blocks):
+        if len(block) <= room:
+            kept.append(block)
+            room -= len(block) + 2
+        else:
+            cut = True
+    kept += ["**Parts are left out to fit a comment.** `--report FILE.html` has them all."] * cut
+    if command := provenance.command:
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", command))])
+        kept.append(f"{fence}sh\n{command}\n{fence}")
+    note = f"Samewise {provenance.version}, {moment(provenance.started)}. {provenance.caveat}"
+    return "\n\n".join([*kept, f"<sub>{note.strip()}</sub>"])
+
+
+def _table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    # A bar ends a cell even inside a code span. `text` has escaped its own already.
+    lines = [
+        "| " + " | ".join(re.sub(r"(`+).+?(?<!`)\1(?!`)|\\.", _bars_escaped, cell) for cell in row) + " |"
+        for row in (headers, ["---"] * len(headers), *rows)
+    ]
+    return "\n".join(lines) if rows else ""
+
+
+def _bars_escaped(found: re.Match[str]) -> str:
+    return found[0].replace("|", "\\|") if found[1] else found[0]
+
+
+def _list(title: str, lines: Sequence[str]) -> list[str]:
+    return [f"**{title}**\n\n" + "\n".join(f"- {text(line)}" for line in lines)] if lines else []
+
+
+def _folded(title: str, blocks: Iterable[str]) -> str:
+    body = "\n\n".join(filter(None, blocks))
+    return body and f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"
+
+
+def _evidence(summary: DiffSummary, left: str = "Left", right: str = "Right") -> Iterator[str]:
+    yield from _list("Fields", verdicts.schema_lines(summary, _MOST_FIELDS))
+    ranked = sorted(summary.changed_by_field.items(), key=lambda item: -item[1])
+    rows = [[code(name), f"{count:,}"] for name, count in ranked[:_MOST_FIELDS]]
+    rows += [[f"and {len(ranked) - _MOST_FIELDS:,} more", ""]] * (len(ranked) > _MOST_FIELDS)
+    yield _table(["Field", "Changed rows"], rows)
+    yield from _list("Findings", finding_lines(summary))
+    if summary.sample:
+        lines = [line for row in summary.sample for line in _cell_lines(row, summary.fields)]
+        headers = ["Status", *map(code, summary.key), "Field", left, right]
+        yield f"**{verdicts.sample_title(summary)}**\n\n{_table(headers, lines)}"
+    yield from _list("Repair", repair_lines(summary))
+
+
+def _cell_lines(row: DifferingRow, compared: Sequence[str]) -> Iterator[list[str]]:
+    lead = [row.status, *(code(show(value)) for value in row.key.values())]
+    if row.left is None or row.right is None:
+        yield [*lead, "", _whole(row.left), _whole(row.right)]
+        return
+    for name in (*row.changed_fields, *(name for name in row.left | row.right if name not in compared)):
+        cells = [
+            code(show(own[name], other.get(name))) if name in own else ""
+            for own, other in ((row.left, row.right), (row.right, row.left))
+        ]
+        yield [*lead, code(name) + " (not compared)" * (name not in compared), *cells]
+        lead = [""] * len(lead)
+
+
+def _whole(values: Mapping[str, Any] | None) -> str:
+    if values is None:
+        return f"*{MISSING}*"
+    parts = [code(f"{name}={show(value)}") for name, value in list(values.items())[:_VALUES_OF_A_ROW]]
+    return ", ".join(parts + ["…"] * (len(values) > len(parts))) or "*present*"
+
+
+def _check(check: CheckResult) -> Iterator[str]:
+    from samewise.reports.scan_verdicts import remarks, source_records, statements
+
+    yield f"### {_SIGNS['bad' if check.status == 'failed' else 'warn']} {code(check.title)}"
+    yield "\n".join(f"- {text(line)}" for line in (*statements(check), *remarks(check)))
+    if check.diff is not None:
+        yield from _evidence(check.diff, "Target", "Reference")
+    elif records := source_records(check):
+        names = sorted(records[0], key=lambda name: name not in check.details.get("fields", ()))[
+            :_VALUES_OF_A_ROW
+        ]
+        yield _table([*map(code, names)], [[code(show(row.get(name))) for name in names] for row in records])

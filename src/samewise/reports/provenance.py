@@ -1,0 +1,43 @@
+"""When a result was measured, by which version, and how to get it again."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+
+import samewise
+from samewise.connectors.secrets import without_secrets
+
+
+@dataclass(frozen=True)
+class Provenance:
+    started: datetime
+    words: Sequence[str] = ()
+    """What followed `samewise` on the command line. Empty for a call of the library."""
+    withheld: bool = False
+    """Masked values were taken out of the words."""
+    version: str = field(default=samewise.__version__, init=False)
+
+    @classmethod
+    def ending_now(cls, seconds: float) -> "Provenance":
+        return cls(datetime.now(UTC) - timedelta(seconds=seconds))
+
+    @property
+    def command(self) -> str:
+        """For a POSIX shell.
+
+        >>> Provenance(datetime.now(UTC), ["diff", "mysql://ann:secret@db/shop#t", "$(a b).csv"]).command
+        "samewise diff 'mysql://ann@db/shop#t' '$(a b).csv'"
+        """
+        return shlex.join(["samewise", *map(without_secrets, self.words)]) if self.words else ""
+
+    @property
+    def caveat(self) -> str:
+        """What must be put back before the command is run."""
+        lacking = ["Passwords and tokens"] * any(without_secrets(word) != word for word in self.words)
+        lacking += ["Masked values"] * self.withheld
+        return " ".join(f"{what} are left out." for what in lacking)
+
+
+def moment(when: datetime) -> str:
+    return f"{when.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"

@@ -1,0 +1,70 @@
+"""What a report to hand over says of a scan and of each check."""
+
+import json
+from typing import Any
+
+from samewise.reports.cells import count_of
+from samewise.reports.verdicts import Verdict
+from samewise.rules.wording import mask
+from samewise.scanner import CheckResult, ScanResult
+from samewise.scanner.results import Status
+
+_WORST_FIRST: tuple[Status, ...] = ("failed", "error", "passed", "skipped")
+_MOST_RECORDS = 20
+
+
+def scan_verdict(scan: ScanResult) -> Verdict:
+    counts = ", ".join(f"{count:,} {label}" for label, count in check_counts(scan) if count)
+    detail = f"{count_of(len(scan.checks), 'check')}: {counts}"
+    by_exit_code = (
+        Verdict("Passed", detail, "good"),
+        Verdict("Failed", detail, "bad"),
+        Verdict("Could not verify", detail, "warn"),
+    )
+    return by_exit_code[scan.exit_code]
+
+
+def check_counts(scan: ScanResult) -> list[tuple[str, int]]:
+    return [
+        ("could not verify" if status == "error" else status, scan.count(status)) for status in _WORST_FIRST
+    ]
+
+
+def worst_checks_first(scan: ScanResult) -> list[CheckResult]:
+    return sorted(scan.checks, key=lambda check: _WORST_FIRST.index(check.status))
+
+
+def statements(check: CheckResult) -> list[str]:
+    """Why it failed, or could not run. A Shape anomaly gives the share, and speaks for the Record ones."""
+    shapes = [anomaly for anomaly in check.anomalies if anomaly.type == "shape"]
+    messages = dict.fromkeys(anomaly.message for anomaly in shapes or check.anomalies)
+    told = shapes if source_records(check) else check.anomalies
+    return [*(check.error or "").splitlines(), *messages, *(anomaly.summary for anomaly in told)]
+
+
+def remarks(check: CheckResult) -> list[str]:
+    """What a pass would mean: the check's settings, everything that relaxes it, and its notices."""
+    given = check.check
+    if given is None:
+        return check.notices
+    if check.diff is not None:
+        settings = [f"against {check.diff.right.name}", *check.diff.relaxations]
+    else:
+        settings = [
+            f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in given.properties.items()
+        ]
+        settings += [f"only rows where {given.filter}"] * bool(given.filter)
+        settings += [f"coverage {given.coverage}"] * (given.coverage not in (None, 1))
+    return [*settings, *check.notices]
+
+
+def source_records(check: CheckResult) -> list[dict[str, Any]]:
+    """The rows at fault, with card and social security numbers hidden as they are in the terminal."""
+    if check.diff is not None or "partitions" in check.details:
+        return []
+    records = [record for anomaly in check.anomalies for record in anomaly.source_records]
+    return [{name: _discreet(value) for name, value in record.items()} for record in records[:_MOST_RECORDS]]
+
+
+def _discreet(value: object) -> object:
+    return mask(str(value)) if isinstance(value, str | int) and mask(str(value)) != str(value) else value

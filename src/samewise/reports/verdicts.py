@@ -1,0 +1,108 @@
+"""Verdicts in words, the same in every format."""
+
+from typing import Literal, NamedTuple
+
+from samewise.differ.options import STATUSES
+from samewise.differ.summary import DiffSummary
+from samewise.differ.tables.result import TableResult, TablesSummary
+from samewise.reports.cells import count_of
+
+Tone = Literal["good", "bad", "warn"]
+
+
+class Verdict(NamedTuple):
+    word: str
+    detail: str
+    tone: Tone
+
+
+def diff_verdict(summary: DiffSummary) -> Verdict:
+    if summary.equal:
+        compared = count_of(len(summary.key) + len(summary.fields), "field")
+        relaxed = ", with relaxations" if summary.relaxations else ""
+        return Verdict("Same", f"{count_of(summary.left.rows, 'row')}, {compared}{relaxed}", "good")
+    counts = [
+        f"{getattr(summary, status):,} {status}" for status in reversed(STATUSES) if getattr(summary, status)
+    ]
+    if lone := len(summary.schema.only_left) + len(summary.schema.only_right):
+        counts.append(f"{count_of(lone, 'field')} on one side only")
+    if summary.passed:
+        return Verdict("Passed", f"but not the same: {', '.join(counts)}", "warn")
+    return Verdict("Different", ", ".join(counts), "bad")
+
+
+def table_verdict(table: TableResult) -> Verdict:
+    if table.diff is None:
+        return Verdict("Error", table.error or "", "warn")
+    if table.missing_on:
+        rows = count_of(table.diff.added + table.diff.removed, "row")
+        return Verdict("Missing", f"not on the {table.missing_on}; the other side has {rows}", "bad")
+    return diff_verdict(table.diff)
+
+
+def tables_verdict(summary: TablesSummary) -> Verdict:
+    counts = [f"{count:,} {label}" for label, count in table_counts(summary) if count]
+    counts += [f"and {len(summary.skipped):,} more skipped"] * bool(summary.skipped)
+    relaxed = ", with relaxations" * bool(summary.passed and relaxations_by_table(summary))
+    detail = f"{count_of(len(summary.tables), 'table')}: {', '.join(counts)}{relaxed}"
+    if summary.exit_code == 2:
+        return Verdict("Could not verify", detail, "warn")
+    if not summary.passed:
+        return Verdict("Different", detail, "bad")
+    return Verdict("Same", detail, "good") if summary.equal else Verdict("Passed", detail, "warn")
+
+
+def table_counts(summary: TablesSummary) -> list[tuple[str, int]]:
+    return [
+        ("could not verify" if status == "error" else status, len(summary.having(status)))
+        for status in ("different", "missing", "error", "passed", "same")
+    ]
+
+
+def worst_first(summary: TablesSummary) -> list[TableResult]:
+    order = ("error", "missing", "different", "passed", "same")
+    return sorted(summary.tables, key=lambda table: order.index(table.status))
+
+
+def relaxations_by_table(summary: TablesSummary) -> list[str]:
+    """Each relaxation once, with the tables that it was in force for unless that is all of them."""
+    compared = {table.name: table.diff for table in summary.tables if table.diff and not table.missing_on}
+    tables: dict[str, list[str]] = {}
+    for name, diff in compared.items():
+        for relaxation in diff.relaxations:
+            tables.setdefault(relaxation, []).append(name)
+    lines = [
+        said if len(names) == len(compared) else f"{said} (in {', '.join(names)})"
+        for said, names in tables.items()
+    ]
+    return [f"skipped tables: {', '.join(summary.skipped)}"] * bool(summary.skipped) + lines
+
+
+def notices_by_table(summary: TablesSummary) -> list[str]:
+    """Each notice once, after the tables that it is about."""
+    tables: dict[str, list[str]] = {}
+    for table in summary.tables:
+        for notice in table.diff.notices if table.diff and not table.missing_on else ():
+            tables.setdefault(notice, []).append(table.name)
+    about = {
+        notice: ", ".join(names) if len(names) <= 5 else count_of(len(names), "table")
+        for notice, names in tables.items()
+    }
+    return [*summary.notices, *(f"{names}: {notice}" for notice, names in about.items())]
+
+
+def schema_lines(summary: DiffSummary, most: int | None = None) -> list[str]:
+    schema = summary.schema
+    lone = {"left": schema.only_left, "right": schema.only_right}
+    changes = [
+        f"{change.field} is {change.left} on the left and {change.right} on the right"
+        for change in schema.type_changes
+    ]
+    if most is not None and len(changes) > most:
+        changes[most:] = [f"and {count_of(len(changes) - most, 'more type change')}"]
+    return [*(f"only on the {side}: {', '.join(names)}" for side, names in lone.items() if names), *changes]
+
+
+def sample_title(summary: DiffSummary) -> str:
+    total, shown = summary.added + summary.removed + summary.changed, len(summary.sample)
+    return "Rows" if shown == total else f"Rows (the first {shown:,} of {total:,})"

@@ -1,0 +1,119 @@
+"""Masked fields in a scan. Each result passes through here, whichever rule it came from."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from samewise.differ.mask import HIDDEN, Mask
+from samewise.differ.masking import masked_summary
+from samewise.errors import CancelledError, SamewiseError, no_such
+from samewise.fields import loose_name
+from samewise.rules import Anomaly
+from samewise.rules.subject import View
+from samewise.rules.wording import counted
+from samewise.scanner.check import Check
+from samewise.scanner.evaluation import validate_on
+from samewise.scanner.results import CheckResult
+from samewise.scanner.shelf import Shelf
+
+_WITHHELD = "The rows could not be read. The reason is withheld, since it may quote a masked value."
+_VALUELESS_DETAILS = ("failing", "fields", "bound", "key", "added", "removed", "changed", "changed_by_field")
+
+
+@dataclass(frozen=True)
+class Screen:
+    """What one check's result must not show."""
+
+    check: Check
+    mask: Mask
+    views: Sequence[View]
+    is_valid: bool
+    """Its containers opened and it fits them, so that an error can only come of reading rows."""
+
+    @classmethod
+    def of(cls, check: Check, mask: Mask, shelf: Shelf) -> "Screen":
+        views: list[View] = []
+        try:
+            views.append(shelf.view("target", check.datastore, check.container))
+            if reference := check.built_rule().reference():
+                views.append(shelf.view("reference", reference[0] or check.datastore, reference[1]))
+            validate_on(shelf, check)
+        except CancelledError:
+            raise
+        except SamewiseError:
+            is_valid = False
+        else:
+            is_valid = True
+        pairs = (check.properties.get("field_map") or {}).items()
+        renamed = [str(name) for pair in pairs if mask.hides(*map(str, pair)) for name in pair]
+        known = [check.container, *check.fields, *(field.name for view in views for field in view.fields)]
+        return cls(check, Mask((*mask.names, *renamed), mask.everything, tuple(known)), views, is_valid)
+
+    @property
+    def fields(self) -> list[str]:
+        return [field.name for view in self.views for field in view.fields]
+
+    def applied_to(self, result: CheckResult) -> CheckResult:
+        mask, where = self.mask, self.check.filter
+        if self.is_valid and not mask.hides(*self.fields):
+            return result
+        error = result.error and mask.message(result.error, figures=True).partition("\n")[0]
+        diff = result.diff and masked_summary(result.diff, mask)
+        return replace(
+            result,
+            check=self.check.model_copy(update={"filter": where and mask.sql(where)}),
+            error=error and (_WITHHELD if self.is_valid else error),
+            notices=[mask.message(notice) for notice in result.notices],
+            anomalies=[self._anomaly(anomaly, is_diff=diff is not None) for anomaly in result.anomalies],
+            details=self._details(result.details),
+            diff=diff,
+        )
+
+    def _reads_masked(self, *others: str) -> bool:
+        """Whether what the rule measures may come of a masked field."""
+        check = self.check
+        named = [*check.fields, *filter(None, [check.anomaly_message_field]), *others]
+        parted_by = () if check.fields or not self.views else self.views[0].partition_fields
+        settings = json.dumps(check.properties, ensure_ascii=False).replace('\\"', '"')
+        return self.mask.hides(*named, *parted_by) or self.mask.is_named_in(settings)
+
+    def _anomaly(self, anomaly: Anomaly, is_diff: bool) -> Anomaly:
+        where = self.check.filter or ""
+        anomaly = replace(
+            anomaly,
+            message=anomaly.message.replace(f"[filter: {where}]", f"[filter: {self.mask.sql(where)}]"),
+            source_records=[
+                (self._row if is_diff else self._record)(each) for each in anomaly.source_records
+            ],
+        )
+        key = self.views[0].primary_key if anomaly.type == "record" and self.views else ()
+        if not (anomaly.summary_has_values and self._reads_masked(*key)):
+            return anomaly
+        if anomaly.partition is None:
+            return replace(anomaly, summary="The values are masked")
+        summary = f"Partition {HIDDEN} has {counted(anomaly.partition_size or 0, 'record')}"
+        return replace(anomaly, summary=summary, partition=HIDDEN)
+
+    def _row(self, row: dict[str, Any]) -> dict[str, Any]:
+        return row | {part: row[part] and self.mask.record(row[part]) for part in ("key", "left", "right")}
+
+    def _record(self, record: dict[str, Any]) -> dict[str, Any]:
+        """What is not a field, such as a period or a partition, was computed from what the rule reads."""
+        computed = record.keys() - self.fields if self._reads_masked() else ()
+        return self.mask.record(record) | dict.fromkeys(computed, HIDDEN)
+
+    def _details(self, details: dict[str, Any]) -> dict[str, Any]:
+        kept = {name: details[name] for name in _VALUELESS_DETAILS if name in details}
+        if "partitions" in details:
+            hidden = {"name": HIDDEN} if self._reads_masked() else {}
+            kept["partitions"] = [part | hidden for part in details["partitions"]]
+        return kept
+
+
+def require_masked_fields(mask: Mask, screens: Sequence[Screen]) -> None:
+    """A misspelt name would hide nothing, so it is refused before a row is read."""
+    fields = {loose_name(name): name for screen in screens for name in screen.fields}
+    for name in mask.names:
+        if fields and loose_name(name) not in fields:
+            raise no_such("field", name, "the scanned containers to mask", fields.values())
