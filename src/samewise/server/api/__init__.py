@@ -1,0 +1,1 @@
+"""The HTTP API. Each route only hands its arguments to a service."""

@@ -1,0 +1,74 @@
+"""Routes for operations, their results and their schedules."""
+
+from samewise.server.api.wiring import InQuery, Who, routes
+from samewise.server.services import operations, overview, results, schedules
+from samewise.server.services.operations import OperationView
+from samewise.server.services.paging import Page, Paging
+from samewise.server.services.schedules import ScheduleView
+
+router = routes("Operations")
+
+
+@router.get("/overview")
+def get_overview(caller: Who) -> overview.Overview:
+    return overview.overview(caller)
+
+
+@router.get("/operations")
+def list_operations(caller: Who, wanted: InQuery[operations.OperationFilter]) -> Page[OperationView]:
+    return operations.search(caller, wanted)
+
+
+@router.post("/operations/run")
+def run_operation(caller: Who, new: operations.NewOperation) -> OperationView:
+    return operations.run(caller, new)
+
+
+@router.put("/operations/abort/{id}")
+def abort_operation(caller: Who, id: int) -> OperationView:
+    return operations.abort(caller, id)
+
+
+@router.get("/operations/{id}")
+def get_operation(caller: Who, id: int) -> OperationView:
+    return operations.get(caller, id)
+
+
+@router.get("/operations/{id}/runs")
+def list_operation_runs(caller: Who, id: int, paging: InQuery[Paging]) -> Page[results.RunView]:
+    return results.of_operation(caller, id, paging)
+
+
+@router.get("/runs/{id}")
+def get_run(caller: Who, id: int) -> results.RunDetail:
+    return results.get(caller, id)
+
+
+@router.get("/runs/{id}/partitions")
+def get_partition_sizes(caller: Who, id: int) -> results.PartitionSizes:
+    return results.partition_sizes(caller, id)
+
+
+@router.get("/schedules")
+def list_schedules(caller: Who, wanted: InQuery[schedules.ScheduleFilter]) -> Page[ScheduleView]:
+    return schedules.search(caller, wanted)
+
+
+@router.post("/schedules")
+def create_schedule(caller: Who, new: schedules.NewSchedule) -> ScheduleView:
+    return schedules.create(caller, new)
+
+
+@router.get("/schedules/{id}")
+def get_schedule(caller: Who, id: int) -> ScheduleView:
+    return schedules.get(caller, id)
+
+
+@router.put("/schedules/{id}")
+def update_schedule(caller: Who, id: int, edit: schedules.ScheduleEdit) -> ScheduleView:
+    return schedules.update(caller, id, edit)
+
+
+@router.delete("/schedules/{id}", status_code=204)
+def delete_schedule(caller: Who, id: int) -> None:
+    schedules.delete(caller, id)

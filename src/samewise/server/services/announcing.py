@@ -1,0 +1,69 @@
+"""Putting an event in the outbox of each target that wants it. No event holds a row value."""
+
+import uuid
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, Literal
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from samewise.server.context import Server
+from samewise.server.store.anomalies import OPEN, Anomaly
+from samewise.server.store.catalog import Datastore
+from samewise.server.store.columns import now
+from samewise.server.store.notifications import Delivery, NotificationTarget
+from samewise.server.store.operations import Operation
+
+Event = Literal["anomaly.opened", "anomaly.resolved", "operation.failed"]
+Sends = list[Callable[[], None]]
+"""To be called once the transaction is committed."""
+
+
+def announce_anomaly(server: Server, session: Session, anomaly: Anomaly) -> Sends:
+    event: Event = "anomaly.opened" if anomaly.status in OPEN else "anomaly.resolved"
+    container = anomaly.container
+    verb = "opened" if anomaly.status in OPEN else "resolved"
+    data = {
+        "title": f"Anomaly {anomaly.id} {verb} on {container.name} in {container.datastore.name}",
+        "message": anomaly.message,
+        "url": server.settings.link(f"/anomalies/{anomaly.id}"),
+        "anomaly_id": anomaly.id,
+        "check_id": anomaly.check_id,
+        "rule": anomaly.version.definition["rule_type"],
+        "container": container.name,
+        "anomalous_records_count": anomaly.anomalous_records_count,
+    }
+    return _announce(server, session, event, container.datastore, data)
+
+
+def announce_failure(server: Server, session: Session, operation: Operation) -> Sends:
+    data = {
+        "title": f"The {operation.type} of {operation.datastore.name} failed",
+        "message": operation.message,
+        "url": server.settings.link(f"/operations/{operation.id}"),
+        "operation_id": operation.id,
+    }
+    return _announce(server, session, "operation.failed", operation.datastore, data)
+
+
+def post(
+    server: Server, session: Session, targets: Iterable[NotificationTarget], event: str, data: dict[str, Any]
+) -> Sends:
+    payload = {"type": event, "timestamp": now().isoformat(), "data": data}
+    deliveries = [
+        Delivery(target=target, uid=f"msg_{uuid.uuid4().hex}", payload=payload, due=now())
+        for target in targets
+    ]
+    session.add_all(deliveries)
+    session.flush()
+    return [partial(server.queue.deliveries.send, delivery.id) for delivery in deliveries]
+
+
+def _announce(
+    server: Server, session: Session, event: Event, datastore: Datastore, data: dict[str, Any]
+) -> Sends:
+    watches = NotificationTarget.datastore_id.is_(None) | (NotificationTarget.datastore_id == datastore.id)
+    targets = session.scalars(sa.select(NotificationTarget).where(NotificationTarget.enabled, watches))
+    interested = [target for target in targets if event in target.events]
+    return post(server, session, interested, event, data | {"datastore": datastore.name})

@@ -1,0 +1,135 @@
+"""How a check is shown, now or as it once was, to someone who may not know of its reference."""
+
+from datetime import datetime
+from typing import Any, Self
+
+from sqlalchemy.orm import joinedload, selectinload
+
+from samewise.server.permissions import Permission
+from samewise.server.services.caller import Caller
+from samewise.server.services.rules import successor
+from samewise.server.services.shapes import Label, Named, View
+from samewise.server.store.checks import Check, CheckStatus, CheckVersion, Template
+
+
+class FieldName(View):
+    name: str
+
+
+class Reference(View):
+    datastore: Named
+    container: Named
+
+
+class AssertionView(View):
+    """What checks and templates both show."""
+
+    id: int
+    rule_type: str
+    description: str | None
+    coverage: float | None
+    filter: str | None
+    properties: dict[str, Any]
+    """The reference is given as `ref_datastore_id` and `ref_container_id`."""
+    anomaly_message_field: str | None
+    additional_metadata: dict[str, Any]
+    global_tags: list[Label]
+    reference: Reference | None
+    reference_withheld: bool = False
+
+    def shown_to(self, caller: Caller) -> Self:
+        if self.reference is None or caller.may(Permission.REPORTER, self.reference.datastore.id):
+            return self
+        properties = {key: value for key, value in self.properties.items() if not key.startswith("ref_")}
+        return self.model_copy(
+            update={"properties": properties, "reference": None, "reference_withheld": True}
+        )
+
+
+class CheckDefinition(AssertionView):
+    """One version of a check."""
+
+    version: int
+    status: CheckStatus
+    datastore: Named
+    container: Named
+    container_id: int
+    fields: list[FieldName]
+    template_id: int | None
+    owner_id: int | None
+    default_anomaly_assignee_id: int | None
+
+
+class CheckView(CheckDefinition):
+    created: datetime
+    template_locked: bool
+    replaced_by: str | None
+    """If its rule is deprecated, the one that it can be migrated to."""
+    last_result: str | None
+    """`passed`, `failed` or `error`. None if it has not been scanned as it now stands."""
+    last_scanned: datetime | None
+
+
+class TemplateView(AssertionView):
+    created: datetime
+    template_locked: bool
+
+
+UID_KEY = "_qualytics_check_uid"
+"""The key of `additional_metadata` by which an import recognises a check."""
+
+CHECK_LOADING = (
+    joinedload(Check.container, innerjoin=True),
+    joinedload(Check.reference),
+    joinedload(Check.template),
+    selectinload(Check.tags),
+)
+
+
+def ref_datastore_id(row: Check | Template) -> int | None:
+    return row.reference.datastore_id if row.reference else None
+
+
+def definition_of(check: Check) -> dict[str, Any]:
+    """The keys of `CheckDefinition`, with nothing withheld."""
+    kept = ("version", "status", "container_id", "template_id", "owner_id", "default_anomaly_assignee_id")
+    return _assertion(check) | {
+        "additional_metadata": check.additional_metadata | {UID_KEY: check.uid},
+        "datastore": check.container.datastore,
+        "container": check.container,
+        "fields": [{"name": name} for name in check.fields],
+        **{key: getattr(check, key) for key in kept},
+    }
+
+
+def check_view(caller: Caller, check: Check) -> CheckView:
+    return CheckView(
+        created=check.created,
+        template_locked=bool(check.template and check.template.locked),
+        replaced_by=successor(check.rule),
+        last_result=check.last_result,
+        last_scanned=check.last_scanned,
+        **definition_of(check),
+    ).shown_to(caller)
+
+
+def version_view(caller: Caller, version: CheckVersion) -> CheckDefinition:
+    return CheckDefinition.model_validate(version.definition).shown_to(caller)
+
+
+def template_view(caller: Caller, template: Template) -> TemplateView:
+    view = TemplateView(created=template.created, template_locked=template.locked, **_assertion(template))
+    return view.shown_to(caller)
+
+
+def _assertion(row: Check | Template) -> dict[str, Any]:
+    same = ("id", "description", "coverage", "filter", "anomaly_message_field", "additional_metadata")
+    reference = row.reference
+    ids = {"ref_datastore_id": reference.datastore_id, "ref_container_id": reference.id} if reference else {}
+    return {
+        "rule_type": row.rule,
+        "properties": row.properties | ids,
+        "global_tags": row.tags,
+        "reference": reference and {"datastore": reference.datastore, "container": reference},
+        **{key: getattr(row, key) for key in same},
+    }

@@ -1,0 +1,46 @@
+"""An anomaly's history: its changes of status, and what people said about it."""
+
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import StringConstraints
+
+from samewise.server.permissions import Permission
+from samewise.server.services.caller import Caller, changes
+from samewise.server.services.paging import Page, Paging, page_of
+from samewise.server.services.shapes import Payload, View
+from samewise.server.store.anomalies import Anomaly, AnomalyEvent, AnomalyStatus
+
+
+class EventView(View):
+    id: int
+    created: datetime
+    user: str | None
+    """None when a scan did it."""
+    operation_id: int | None
+    status: AnomalyStatus | None
+    comment: str | None
+
+
+class NewComment(Payload):
+    comment: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=10_000)]
+
+
+def history(caller: Caller, anomaly_id: int, paging: Paging) -> Page[EventView]:
+    """The oldest first. Comments tend to quote rows, so Reporters get only the changes of status."""
+    anomaly = caller.find(Anomaly, anomaly_id)
+    where = [AnomalyEvent.anomaly_id == anomaly.id]
+    if not caller.may(Permission.VIEWER, anomaly.datastore_id):
+        where.append(AnomalyEvent.comment.is_(None))
+    order = [AnomalyEvent.id]
+    return page_of(caller.session, AnomalyEvent, where, paging, order=order, view=EventView.model_validate)
+
+
+@changes
+def add(caller: Caller, anomaly_id: int, new: NewComment) -> EventView:
+    anomaly = caller.find(Anomaly, anomaly_id, Permission.VIEWER)
+    event = AnomalyEvent(anomaly_id=anomaly.id, user=caller.name, comment=new.comment)
+    caller.session.add(event)
+    caller.session.flush()
+    caller.record("anomaly.comment", anomaly.id)
+    return EventView.model_validate(event)

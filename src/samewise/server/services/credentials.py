@@ -1,0 +1,84 @@
+"""Turning a secret into a caller: the one way in for tokens, sessions and one-time links."""
+
+import contextlib
+import hashlib
+import secrets
+from collections.abc import Iterator
+from datetime import timedelta
+
+import jwt
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from samewise.errors import no_such
+from samewise.server.context import Server
+from samewise.server.refusals import UnauthenticatedError
+from samewise.server.services.caller import Caller
+from samewise.server.store.columns import now
+from samewise.server.store.people import Credential, CredentialKind, User
+
+_ADVICE = {
+    CredentialKind.TOKEN: "The token is missing, wrong, expired or revoked. "
+    "Send one from `samewise token create` as 'Authorization: Bearer TOKEN'.",
+    CredentialKind.SESSION: "Sign in to go on.",
+    CredentialKind.LINK: "This sign-in link was already used, or has expired. Ask an Admin for a new one.",
+}
+
+
+def digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def issue(
+    server: Server, session: Session, user: User, kind: CredentialKind, life: timedelta, name: str = ""
+) -> tuple[Credential, str]:
+    """A new credential and its secret, which cannot be had again."""
+    expires = now() + life
+    secret = secrets.token_urlsafe(32)
+    if kind is CredentialKind.TOKEN:  # Clients read the expiry from a JWT. The server trusts only its store.
+        claims = {"sub": user.name, "exp": expires, "jti": secret}
+        secret = jwt.encode(claims, server.vault.derive("tokens"), "HS256")
+    credential = Credential(user=user, kind=kind, name=name, digest=digest(secret), expires=expires)
+    session.add(credential)
+    session.flush()
+    return credential, secret
+
+
+def valid(session: Session, kind: CredentialKind, secret: str | None) -> Credential:
+    credential = session.scalar(sa.select(Credential).where(Credential.digest == digest(secret or "")))
+    if (
+        credential is None
+        or credential.kind != kind
+        or credential.expires <= now()
+        or credential.user.disabled
+    ):
+        raise refusal(kind)
+    return credential
+
+
+def refusal(kind: CredentialKind) -> UnauthenticatedError:
+    return UnauthenticatedError(_ADVICE[kind])
+
+
+@contextlib.contextmanager
+def by_token(server: Server, token: str | None) -> Iterator[Caller]:
+    with server.session() as session:
+        yield Caller(server, session, valid(session, CredentialKind.TOKEN, token).user)
+
+
+@contextlib.contextmanager
+def by_session(server: Server, secret: str | None) -> Iterator[Caller]:
+    with server.session() as session:
+        yield Caller(server, session, valid(session, CredentialKind.SESSION, secret).user)
+
+
+@contextlib.contextmanager
+def as_user(server: Server, name: str) -> Iterator[Caller]:
+    """Without proof, for commands run by someone who can already read the store."""
+    with server.session() as session:
+        user = session.scalar(sa.select(User).where(User.name == name))
+        if user is None:
+            raise no_such("user", name, "this server", session.scalars(sa.select(User.name)))
+        if user.disabled:
+            raise UnauthenticatedError(f"The user {name!r} is disabled. Have an Admin enable them first.")
+        yield Caller(server, session, user)

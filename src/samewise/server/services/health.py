@@ -1,0 +1,68 @@
+"""Whether the server is well, in numbers that name nothing."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import sqlalchemy as sa
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+import samewise
+from samewise.server.context import Server
+from samewise.server.services.shapes import View
+from samewise.server.store.anomalies import Anomaly
+from samewise.server.store.checks import Check
+from samewise.server.store.columns import now
+from samewise.server.store.notifications import Delivery
+from samewise.server.store.operations import Operation, Worker
+
+
+class Status(View):
+    status: Literal["ok", "no workers", "no store"]
+    version: str = samewise.__version__
+    workers: int = 0
+
+
+def status(server: Server) -> Status:
+    try:
+        with server.session() as session:
+            workers = session.scalar(sa.select(sa.func.count()).where(Worker.alive_until > now())) or 0
+    except sa.exc.DBAPIError:
+        return Status(status="no store")
+    return Status(status="ok" if workers else "no workers", workers=workers)
+
+
+class StoreMetrics(Collector):
+    """Read from the store at each scrape, so they cover the work of every process."""
+
+    def __init__(self, server: Server) -> None:
+        self._server = server
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        health = status(self._server)
+        yield GaugeMetricFamily(
+            "samewise_store_up", "Whether the store answers.", health.status != "no store"
+        )
+        yield GaugeMetricFamily("samewise_workers", "Workers that are alive.", health.workers)
+        if health.status == "no store":
+            return
+        outcome = sa.case(
+            (Delivery.due.is_not(None), "pending"),
+            (Delivery.delivered.is_(None), "failed"),
+            else_="delivered",
+        )
+        counted = {
+            "operations": (Operation.type, Operation.state),
+            "checks": (Check.status, Check.last_result),
+            "anomalies": (Anomaly.status, Anomaly.type),
+            "notifications": (outcome.label("outcome"),),
+        }
+        with self._server.session() as session:
+            for name, columns in counted.items():
+                labels = [str(column.key) for column in columns]
+                gauge = GaugeMetricFamily(f"samewise_{name}", f"Stored {name}.", labels=labels)
+                for *values, count in session.execute(
+                    sa.select(*columns, sa.func.count()).group_by(*columns)
+                ):
+                    gauge.add_metric([str(value or "none") for value in values], count)
+                yield gauge

@@ -1,0 +1,196 @@
+"""Asking for syncs and scans, watching them, and stopping them. `work.operating` carries them out."""
+
+from datetime import datetime
+from functools import partial
+from typing import Annotated, Any, Literal
+
+import sqlalchemy as sa
+from pydantic import field_validator
+from sqlalchemy.orm import joinedload
+
+from samewise.errors import no_such
+from samewise.server.permissions import Permission
+from samewise.server.refusals import InvalidError
+from samewise.server.services.caller import Caller, changes
+from samewise.server.services.paging import Dated, Page, among, page_of
+from samewise.server.services.shapes import Id, Named, Names, Payload, SourceNames, Text, View, unsupported
+from samewise.server.store.catalog import Container, Datastore
+from samewise.server.store.columns import now
+from samewise.server.store.operations import UNFINISHED, Operation, State
+
+Result = Literal["running", "success", "failure", "aborted"]
+Kind = Literal["table", "view", "file"]
+_OPTIONS = {
+    "sync": ("prune", "include"),
+    "scan": ("container_names", "container_tags", "auto_resolve_passed_anomalies"),
+}
+_INCREMENTAL = "Incremental scans"
+
+
+class Progress(View):
+    total_containers: int = 0
+    containers_analyzed: int = 0
+    records_processed: int = 0
+    total_checks: int = 0
+    checks_passed: int = 0
+    checks_failed: int = 0
+    checks_in_error: int = 0
+    anomalies_opened: int = 0
+    anomalies_resolved: int = 0
+    activity: str | None = None
+    """What it is doing now."""
+
+
+class OperationView(View):
+    id: int
+    created: datetime
+    type: str
+    datastore: Named
+    options: dict[str, Any]
+    triggered_by: str
+    schedule_id: int | None
+    result: Result
+    """`running` until it ends, also while it waits for a worker and has no `start_time`."""
+    start_time: datetime | None
+    end_time: datetime | None
+    message: str | None
+    detail: str | None
+    """The source's own words about a failure. Withheld from Reporters."""
+    status: Progress
+
+
+class Work(Payload):
+    """What to do, apart from where and when."""
+
+    type: Literal["sync", "scan"]
+    prune: bool = False
+    """Sync: delete the containers that are gone, unless a check names them."""
+    include: list[Kind] | None = None
+    """Sync: the kinds of container to look for."""
+    container_names: SourceNames = []
+    container_tags: Names = []
+    auto_resolve_passed_anomalies: bool = True
+    recreate: bool = False
+    """Sync: accepted, since a container that is back is always restored."""
+    incremental: Annotated[bool | None, unsupported(_INCREMENTAL, False)] = None
+    greater_than_time: Annotated[str | None, unsupported(_INCREMENTAL)] = None
+    greater_than_batch: Annotated[float | None, unsupported(_INCREMENTAL)] = None
+    max_records_analyzed_per_partition: Annotated[int | None, unsupported("Scans of a sample", -1)] = None
+    enrichment_source_record_limit: Annotated[int | None, unsupported("Enrichment datastores")] = None
+
+    @field_validator("type", mode="before")
+    @classmethod
+    def _supported(cls, kind: object) -> object:
+        if kind in ("profile", "materialize", "export", "catalog"):
+            raise ValueError(f"The operation {kind!r} is not supported. Use 'sync' or 'scan'.")
+        return kind
+
+    def options(self) -> dict[str, Any]:
+        """As they are stored."""
+        for kind, keys in _OPTIONS.items():
+            for key in keys:
+                if kind != self.type and getattr(self, key) != Work.model_fields[key].default:
+                    raise InvalidError(key, f"Only a {kind} takes this.")
+        return {key: getattr(self, key) for key in _OPTIONS[self.type]}
+
+
+class NewOperation(Work):
+    datastore_id: Id
+
+
+class OperationFilter(Dated):
+    datastore: list[Id] = []
+    operation_type: list[Text] = []
+    result: list[Result | Literal["queued"]] = []
+    sort_created: Literal["asc", "desc"] = "desc"
+
+
+def search(caller: Caller, wanted: OperationFilter) -> Page[OperationView]:
+    states = [State(result) for result in wanted.result] + (
+        [State.QUEUED] if "running" in wanted.result else []
+    )
+    where = [
+        caller.knows(Operation.datastore_id),
+        *among(Operation.datastore_id, wanted.datastore),
+        *among(Operation.type, wanted.operation_type),
+        *among(Operation.state, states),
+        *wanted.during(Operation.created),
+    ]
+    return page_of(
+        caller.session,
+        Operation,
+        where,
+        wanted,
+        order=[Operation.id.desc() if wanted.sort_created == "desc" else Operation.id],
+        view=lambda operation: _view(caller, operation),
+        loading=[joinedload(Operation.datastore)],
+    )
+
+
+def get(caller: Caller, operation_id: int) -> OperationView:
+    return _view(caller, caller.find(Operation, operation_id))
+
+
+@changes
+def run(caller: Caller, new: NewOperation) -> OperationView:
+    """Queue it. A datastore's operations run one at a time, in order."""
+    datastore = caller.datastore(new.datastore_id, Permission.EDITOR)
+    require_containers(caller, datastore, new)
+    return _view(caller, enqueue(caller, datastore, new))
+
+
+@changes
+def abort(caller: Caller, operation_id: int) -> OperationView:
+    """It ends at once. Its worker sees that within a moment, and cancels the running query."""
+    operation = caller.find(Operation, operation_id, Permission.EDITOR)
+    ending = sa.update(Operation).where(Operation.id == operation.id, Operation.state.in_(UNFINISHED))
+    ending = ending.values(state=State.ABORTED, end_time=now(), message=f"Aborted by {caller.name}.")
+    if caller.session.scalar(ending.returning(Operation.id)):
+        caller.record("operation.abort", operation.id)
+    caller.session.refresh(operation)
+    return _view(caller, operation)
+
+
+def enqueue(caller: Caller, datastore: Datastore, work: Work) -> Operation:
+    """For services that have already checked the caller's right to it."""
+    operation = Operation(
+        datastore=datastore, type=work.type, options=work.options(), triggered_by=caller.name, heartbeat=now()
+    )
+    caller.session.add(operation)
+    caller.session.flush()
+    caller.record("operation.run", operation.id, type=work.type, datastore=datastore.name)
+    caller.after_commit(partial(caller.server.queue.operations.send, datastore.id))
+    return operation
+
+
+def require_containers(caller: Caller, datastore: Datastore, work: Work) -> None:
+    """A misspelt name must not give a scan that checks nothing and succeeds."""
+    if work.container_names:
+        known = set(caller.session.scalars(sa.select(Container.name).filter_by(datastore_id=datastore.id)))
+        if unknown := [name for name in work.container_names if name not in known]:
+            reason = no_such("container", unknown[0], datastore.name, sorted(known))
+            raise InvalidError("container_names", str(reason))
+
+
+def _view(caller: Caller, operation: Operation) -> OperationView:
+    shown = (
+        "id",
+        "created",
+        "type",
+        "options",
+        "triggered_by",
+        "schedule_id",
+        "start_time",
+        "end_time",
+        "message",
+    )
+    progress = Progress.model_validate(operation.progress)
+    if operation.state is not State.RUNNING:
+        progress.activity = "Waiting for a worker" if operation.state is State.QUEUED else None
+    return OperationView(
+        datastore=Named.model_validate(operation.datastore),
+        result="running" if operation.state is State.QUEUED else operation.state.value,
+        detail=operation.detail if caller.may(Permission.VIEWER, operation.datastore_id) else None,
+        status=progress,
+        **{key: getattr(operation, key) for key in shown},
+    )

@@ -1,0 +1,151 @@
+"""The stored rows that show an anomaly. Every reading of them enters the audit log."""
+
+import csv
+import hashlib
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from samewise import rules
+from samewise.scanner import CheckResult
+from samewise.server.permissions import Permission
+from samewise.server.services.caller import Caller, changes
+from samewise.server.services.paging import Conditions, Page, Paging, among, containing, page_of
+from samewise.server.services.shapes import Text, View
+from samewise.server.store.anomalies import Anomaly, SourceRecord
+
+_FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n]")
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?", re.ASCII)
+
+
+class Layout(View):
+    """What the records hold, and counts over all differing rows, stored or not."""
+
+    comparison: bool = False
+    """Each record is `{status, key, changed_fields, left, right}`. Otherwise it is one row, by field."""
+    key: list[str] = []
+    fields: list[str] = []
+    passthrough: list[str] = []
+    added: int = 0
+    removed: int = 0
+    changed: int = 0
+    changed_by_field: dict[str, int] = {}
+
+    @classmethod
+    def of(cls, result: CheckResult, found: rules.Anomaly) -> "Layout":
+        if (diff := result.diff) is None:
+            return cls(fields=list({name: None for record in found.source_records for name in record}))
+        shown = {
+            name: None
+            for row in found.source_records
+            for name in (*(row["left"] or ()), *(row["right"] or ()))
+        }
+        compared = {*diff.key, *diff.fields}
+        same = ("key", "fields", "added", "removed", "changed", "changed_by_field")
+        passthrough = [name for name in shown if name not in compared]
+        return cls(comparison=True, passthrough=passthrough, **{name: getattr(diff, name) for name in same})
+
+
+class RecordPage(Page[dict[str, Any]]):
+    layout: Layout
+    stored: int
+    anomalous_records_count: int
+
+
+class RecordFilter(Paging):
+    status: list[Literal["added", "removed", "changed"]] = []
+    field: list[Text] = []
+    """Rows in which any of these fields changed."""
+    search: Text | None = None
+    """Text in the key or, without one, in any value."""
+
+
+@changes
+def search(caller: Caller, anomaly_id: int, wanted: RecordFilter) -> RecordPage:
+    anomaly, where = _open(caller, anomaly_id, wanted)
+    order = [SourceRecord.position]
+    page = page_of(caller.session, SourceRecord, where, wanted, order=order, view=lambda row: row.record)
+    caller.record("source_records.read", anomaly.id, records=len(page.items))
+    return RecordPage(
+        layout=Layout.model_validate(anomaly.finding["layout"]),
+        stored=anomaly.source_records_count,
+        anomalous_records_count=anomaly.anomalous_records_count,
+        **dict(page),
+    )
+
+
+@changes
+def as_csv(caller: Caller, anomaly_id: int, wanted: RecordFilter) -> str:
+    """All that match the filter, whatever its page. No cell can run as a formula."""
+    anomaly, where = _open(caller, anomaly_id, wanted)
+    layout = Layout.model_validate(anomaly.finding["layout"])
+    query = sa.select(SourceRecord.record).where(*where).order_by(SourceRecord.position)
+    records = caller.session.scalars(query.execution_options(yield_per=500))
+    text, lines = io.StringIO(), 0
+    writer = csv.writer(text)
+    for row in _comparison_table(layout, records) if layout.comparison else _row_table(layout, records):
+        writer.writerow(map(_cell, row))
+        lines += 1
+    caller.record("source_records.download", anomaly.id, records=lines - 1)
+    return text.getvalue()
+
+
+def stored_form(record: Mapping[str, Any], layout: Layout) -> dict[str, Any]:
+    """The columns of `SourceRecord` that a scan writes and the filters above read."""
+    if not layout.comparison:
+        return {"status": None, "changed": "", "searched": _searchable(record), "record": record}
+    return {
+        "status": record["status"],
+        "changed": "".join(map(field_mark, record["changed_fields"])),
+        "searched": _searchable(record["key"] or record["left"] or record["right"]),
+        "record": record,
+    }
+
+
+def field_mark(name: str) -> str:
+    """Stands for a field in a LIKE pattern, which would confuse names that differ in case or contain others."""
+    return f"[{hashlib.blake2s(name.encode(errors='replace'), digest_size=6).hexdigest()}]"
+
+
+def _searchable(values: Mapping[str, Any]) -> str:
+    return "\n".join(_text(value) for value in values.values()).casefold()
+
+
+def _open(caller: Caller, anomaly_id: int, wanted: RecordFilter) -> tuple[Anomaly, Conditions]:
+    anomaly = caller.find(Anomaly, anomaly_id, Permission.VIEWER)
+    caller.require_reference(anomaly.version.ref_datastore_id)
+    where = [SourceRecord.anomaly_id == anomaly.id, *among(SourceRecord.status, wanted.status)]
+    where += containing(SourceRecord.searched, wanted.search and wanted.search.casefold())
+    if wanted.field:
+        where.append(
+            sa.or_(*(SourceRecord.changed.contains(field_mark(name)) for name in wanted.field[:200]))
+        )
+    return anomaly, where
+
+
+def _comparison_table(layout: Layout, records: Iterable[dict[str, Any]]) -> Iterator[list[Any]]:
+    cells = [(side, name) for name in (*layout.fields, *layout.passthrough) for side in ("left", "right")]
+    yield ["status", *layout.key, "changed_fields", *(f"{name} ({side})" for side, name in cells)]
+    for record in records:
+        key = [record["key"].get(name) for name in layout.key]
+        values = [(record[side] or {}).get(name) for side, name in cells]
+        yield [record["status"], *key, ", ".join(record["changed_fields"]), *values]
+
+
+def _row_table(layout: Layout, records: Iterable[dict[str, Any]]) -> Iterator[list[Any]]:
+    yield layout.fields
+    for record in records:
+        yield [record.get(name) for name in layout.fields]
+
+
+def _text(value: object) -> str:
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _cell(value: object) -> str:
+    text = _text(value)
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text

@@ -1,0 +1,137 @@
+"""Users. Everyone can see who else there is, to assign them anomalies. Only an Admin changes them."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlalchemy.orm import selectinload
+
+from samewise.server.permissions import Role
+from samewise.server.refusals import ConflictError, InvalidError
+from samewise.server.services import teams
+from samewise.server.services.caller import Caller, changes
+from samewise.server.services.editing import assign, require_free_name
+from samewise.server.services.paging import Page, Paging, containing, page_of
+from samewise.server.services.passwords import Password, hash_password
+from samewise.server.services.shapes import Name, Named, Names, Payload, Text
+from samewise.server.store.people import Credential, User
+
+
+class UserView(Named):
+    created: datetime
+    role: Role
+    teams: list[teams.TeamView]
+    disabled: bool
+    email: str | None
+    """Shown to Admins and to the user."""
+    has_password: bool | None
+    """Likewise."""
+
+
+class NewUser(Payload):
+    name: Name
+    role: Role = Role.MEMBER
+    teams: Names = []
+    email: Name | None = None
+    password: Password | None = None
+    """Without one, the user signs in by a one-time link and then chooses it."""
+
+
+class UserEdit(Payload):
+    read_only = frozenset(UserView.model_fields)
+
+    role: Role | None = None
+    teams: Names = []
+    email: Name | None = None
+    disabled: bool | None = None
+    password: Password | None = None
+
+
+class UserFilter(Paging):
+    name: Text | None = None
+
+
+def search(caller: Caller, wanted: UserFilter) -> Page[UserView]:
+    return page_of(
+        caller.session,
+        User,
+        containing(User.name, wanted.name),
+        wanted,
+        order=[User.name],
+        view=lambda user: _view(caller, user),
+        loading=[selectinload(User.teams)],
+    )
+
+
+def get(caller: Caller, user_id: int) -> UserView:
+    return _view(caller, caller.get(User, user_id))
+
+
+@changes
+def create(caller: Caller, new: NewUser) -> UserView:
+    caller.require_role(Role.ADMIN)
+    require_free_name(caller, User, "user", new.name)
+    user = User(name=new.name, role=new.role, email=new.email, teams=teams.named(caller, new.teams))
+    if new.password:
+        user.password_hash = hash_password(new.password.get_secret_value())
+    caller.session.add(user)
+    caller.session.flush()
+    caller.record("user.create", user.id, name=user.name, role=user.role, teams=new.teams)
+    return _view(caller, user)
+
+
+@changes
+def update(caller: Caller, user_id: int, edit: UserEdit) -> UserView:
+    """Disabling a user, or giving them a password, also ends their sessions and revokes their tokens."""
+    caller.require_role(Role.ADMIN)
+    user = caller.get(User, user_id)
+    values = edit.model_dump(include={"role", "disabled"}, exclude_none=True) | edit.given("email")
+    if edit.gives("teams"):
+        values["teams"] = teams.named(caller, edit.teams)
+    if edit.password:
+        values["password_hash"] = hash_password(edit.password.get_secret_value())
+    changed = assign(user, values)
+    _require_an_admin(caller)
+    if user.disabled or edit.password:
+        caller.session.execute(sa.delete(Credential).where(Credential.user_id == user.id))
+    in_teams = [team.name for team in user.teams]
+    caller.record("user.update", user.id, name=user.name, changed=changed, role=user.role, teams=in_teams)
+    return _view(caller, user)
+
+
+@changes
+def delete(caller: Caller, user_id: int) -> None:
+    """Their name stays in the audit log and on what they wrote."""
+    caller.require_role(Role.ADMIN)
+    user = caller.get(User, user_id)
+    caller.session.delete(user)
+    _require_an_admin(caller)
+    caller.record("user.delete", user.id, name=user.name)
+
+
+def with_ids(caller: Caller, field: str, user_ids: Sequence[int]) -> list[User]:
+    """The users that a payload's `field` names."""
+    found = list(caller.session.scalars(sa.select(User).where(User.id.in_(user_ids)).order_by(User.name)))
+    if unknown := set(user_ids) - {user.id for user in found}:
+        raise InvalidError(field, f"No user {min(unknown)}.")
+    return found
+
+
+def _require_an_admin(caller: Caller) -> None:
+    admins = sa.select(User.id).where(User.role == Role.ADMIN, ~User.disabled).with_for_update()
+    if caller.session.scalars(admins).first() is None:
+        raise ConflictError("This would leave no Admin. Make someone else an Admin first.")
+
+
+def _view(caller: Caller, user: User) -> UserView:
+    private = caller.has_role(Role.ADMIN) or user.id == caller.id
+    return UserView(
+        id=user.id,
+        name=user.name,
+        created=user.created,
+        role=user.role,
+        teams=[teams.TeamView.model_validate(team) for team in user.teams],
+        disabled=user.disabled,
+        email=user.email if private else None,
+        has_password=user.password_hash is not None if private else None,
+    )

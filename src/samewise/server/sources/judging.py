@@ -1,0 +1,41 @@
+"""The jobs that hold checks against the data."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from samewise.errors import CancelledError, SamewiseError
+from samewise.rules import InvalidCheckError
+from samewise.run import Run
+from samewise.scanner import Check, CheckResult, evaluate
+from samewise.scanner.evaluation import validate_on
+from samewise.scanner.shelf import Shelf
+from samewise.server.sources.isolation import describe
+from samewise.server.sources.locations import Sources
+
+
+def find_misfits(checks: Sequence[Check], sources: Sources, run: Run) -> Iterator[tuple[int, str, str]]:
+    """For each check that does not fit the real schema: its index, the key at fault and the reason."""
+    for _, same_container in groupby(enumerate(checks), lambda each: (each[1].datastore, each[1].container)):
+        with Shelf(lambda name: sources.open(name, run), sources.readings, run) as shelf:
+            for index, check in same_container:
+                try:
+                    validate_on(shelf, check)
+                except CancelledError:
+                    raise
+                except SamewiseError as error:
+                    key = error.key if isinstance(error, InvalidCheckError) else "container"
+                    yield index, key, describe(error, sources)
+
+
+def judge(checks: Sequence[Check], source_records: int, sources: Sources, run: Run) -> Iterator[CheckResult]:
+    results = evaluate(
+        checks, lambda name: sources.open(name, run), run, source_records, readings=sources.readings
+    )
+    for result in results:
+        yield dataclasses.replace(
+            result,
+            error=result.error and sources.without_secrets(result.error),
+            diff=result.diff
+            and dataclasses.replace(result.diff, sample=[]),  # The anomaly holds the same rows.
+        )

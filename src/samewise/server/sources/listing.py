@@ -1,0 +1,47 @@
+"""The jobs that look at a datastore without judging it."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from samewise.connectors.base import Listed
+from samewise.errors import CancelledError, SamewiseError
+from samewise.run import Run
+from samewise.server.sources.isolation import describe
+from samewise.server.sources.locations import Sources
+
+
+@dataclass(frozen=True)
+class Described:
+    name: str
+    kind: str
+    fields: list[dict[str, str]]
+    error: str | None
+    total: int
+    """How many containers the job will yield in all."""
+
+
+def count_containers(name: str, sources: Sources, run: Run) -> Iterator[int]:
+    yield len(sources.open(name, run).containers())
+
+
+def describe_containers(
+    name: str, kinds: Collection[str], globs: Collection[str], sources: Sources, run: Run
+) -> Iterator[Described]:
+    """One that cannot be read is yielded with its error, and does not stop the others."""
+    datastore = sources.open(name, run)
+    wanted = [listed for listed in datastore.containers() if listed.kind in kinds]
+    wanted += [Listed(glob, "file") for glob in sorted(set(globs) - {listed.name for listed in wanted})]
+    for listed in wanted:
+        run.progress(f"Reading the fields of {listed.name}")
+        try:
+            with datastore.open(listed.name, sources.readings.get((name, listed.name))) as container:
+                fields = [
+                    {"name": field.name, "type": field.type.kind.value, "declared": field.declared}
+                    for field in container.fields
+                ]
+        except CancelledError:
+            raise
+        except SamewiseError as error:
+            yield Described(listed.name, listed.kind, [], describe(error, sources), len(wanted))
+        else:
+            yield Described(listed.name, listed.kind, fields, None, len(wanted))

@@ -1,0 +1,101 @@
+"""What scans found, the rows that show it, and what people did about it."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from samewise.server.store.catalog import Container, Tag, tags_of
+from samewise.server.store.checks import CheckVersion
+from samewise.server.store.columns import (
+    Base,
+    Numbered,
+    constraints,
+    mention_of,
+    pairs,
+    part_of,
+    unique_while,
+)
+from samewise.server.store.people import User
+
+
+class AnomalyStatus(StrEnum):
+    ACTIVE = "Active"
+    ACKNOWLEDGED = "Acknowledged"
+    RESOLVED = "Resolved"
+    DUPLICATE = "Duplicate"
+    INVALID = "Invalid"
+    DISCARDED = "Discarded"
+
+
+OPEN = (AnomalyStatus.ACTIVE, AnomalyStatus.ACKNOWLEDGED)
+TRACKED = (*OPEN, AnomalyStatus.RESOLVED)
+"""A scan that finds the same again updates one of these. After the others, it opens a new one."""
+
+
+class Anomaly(Numbered):
+    __tablename__ = "anomalies"
+    __table_args__ = constraints(
+        unique_while(
+            "uq_anomalies_tracked", "status IN ('Active', 'Acknowledged', 'Resolved')", "check_id", "identity"
+        ),
+        sa.Index(None, "status", "datastore_id", "type"),  # Counts a list without reading its rows.
+    )
+
+    datastore_id: Mapped[int] = part_of("datastores")
+    container_id: Mapped[int] = part_of("containers")
+    check_id: Mapped[int] = part_of("checks")
+    version_id: Mapped[int] = part_of("check_versions")
+    run_id: Mapped[int | None] = mention_of("check_runs")
+    identity: Mapped[str]
+    """A hash of the partition or row that it is about."""
+    type: Mapped[str]
+    status: Mapped[AnomalyStatus]
+    message: Mapped[str]
+    """Holds no row value and nothing of the reference."""
+    finding: Mapped[dict[str, Any]]
+    """The summary, the partition and the like, which may hold both."""
+    reveals_values: Mapped[bool]
+    anomalous_records_count: Mapped[int]
+    source_records_count: Mapped[int]
+    description: Mapped[str | None]
+    last_seen: Mapped[datetime]
+    times_seen: Mapped[int]
+    container: Mapped[Container] = relationship()
+    version: Mapped[CheckVersion] = relationship()
+    tags: Mapped[list[Tag]] = tags_of("anomalies", "anomaly")
+    assignees: Mapped[list[User]] = relationship(
+        secondary=pairs("anomaly_assignees", anomaly_id="anomalies", user_id="users"),
+        order_by=User.name,
+        passive_deletes=True,
+    )
+
+
+class AnomalyEvent(Numbered):
+    """A comment, or a change of status."""
+
+    __tablename__ = "anomaly_events"
+
+    anomaly_id: Mapped[int] = part_of("anomalies")
+    user: Mapped[str | None] = mapped_column("user_name")
+    """None when a scan did it."""
+    operation_id: Mapped[int | None]
+    status: Mapped[AnomalyStatus | None]
+    comment: Mapped[str | None]
+
+
+class SourceRecord(Base):
+    __tablename__ = "source_records"
+
+    anomaly_id: Mapped[int] = mapped_column(
+        sa.ForeignKey("anomalies.id", ondelete="CASCADE"), primary_key=True
+    )
+    position: Mapped[int] = mapped_column(primary_key=True)
+    status: Mapped[str | None]
+    changed: Mapped[str]
+    """A mark for each changed field: see `services.source_records.field_mark`."""
+    searched: Mapped[str]
+    """The key's values, or without a key all values, without their case."""
+    record: Mapped[dict[str, Any]]

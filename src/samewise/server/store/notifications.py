@@ -1,0 +1,40 @@
+"""Who is told, and what is still to be sent."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from samewise.server.store.columns import Numbered, part_of
+
+
+class NotificationTarget(Numbered):
+    __tablename__ = "notification_targets"
+
+    name: Mapped[str] = mapped_column(unique=True)
+    type: Mapped[str]
+    events: Mapped[list[str]]
+    datastore_id: Mapped[int | None] = part_of("datastores")
+    """None for every datastore."""
+    enabled: Mapped[bool]
+    destination: Mapped[str]
+    """The recipients, or the webhook's host."""
+    sealed: Mapped[str]
+    """A webhook's URL, which is often its only credential, and its signing secret, encrypted."""
+
+
+class Delivery(Numbered):
+    """Written in the transaction of the event that it tells of, so that no event goes untold."""
+
+    __tablename__ = "deliveries"
+
+    target_id: Mapped[int] = part_of("notification_targets")
+    uid: Mapped[str]
+    """The same in every attempt, so that a receiver can tell a repeat."""
+    payload: Mapped[dict[str, Any]]
+    attempts: Mapped[int] = mapped_column(default=0)
+    due: Mapped[datetime | None] = mapped_column(index=True)
+    """None once it is delivered or given up."""
+    delivered: Mapped[datetime | None]
+    error: Mapped[str | None]
+    target: Mapped[NotificationTarget] = relationship(lazy="joined", innerjoin=True)

@@ -1,0 +1,89 @@
+"""Syncs and scans: asked for, scheduled, and what each check came to."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from samewise.server.store.catalog import Datastore
+from samewise.server.store.checks import CheckVersion
+from samewise.server.store.columns import Numbered, constraints, mention_of, part_of, unique_while
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCESS = "success"
+    FAILURE = "failure"
+    ABORTED = "aborted"
+
+
+UNFINISHED = (State.QUEUED, State.RUNNING)
+
+
+class Schedule(Numbered):
+    __tablename__ = "schedules"
+
+    datastore_id: Mapped[int] = part_of("datastores")
+    type: Mapped[str]
+    options: Mapped[dict[str, Any]]
+    cron: Mapped[str]
+    timezone: Mapped[str]
+    next_run: Mapped[datetime | None] = mapped_column(index=True)
+    """None while it is paused."""
+    datastore: Mapped[Datastore] = relationship()
+
+
+class Operation(Numbered):
+    __tablename__ = "operations"
+    # One at a time on a datastore, so that an older scan never overwrites what a newer one found.
+    __table_args__ = constraints(unique_while("uq_operations_running", "state = 'running'", "datastore_id"))
+
+    datastore_id: Mapped[int] = part_of("datastores")
+    schedule_id: Mapped[int | None] = mention_of("schedules")
+    type: Mapped[str]
+    options: Mapped[dict[str, Any]]
+    triggered_by: Mapped[str]
+    state: Mapped[State] = mapped_column(default=State.QUEUED, index=True)
+    attempt: Mapped[int] = mapped_column(default=0)
+    """Counts the workers that took it up. Only the latest may write."""
+    heartbeat: Mapped[datetime]
+    """When its worker last answered or, while it is queued, when workers were last told of it."""
+    start_time: Mapped[datetime | None]
+    end_time: Mapped[datetime | None]
+    message: Mapped[str | None]
+    """Never holds a value from the data."""
+    detail: Mapped[str | None]
+    """The source's own words, which may."""
+    progress: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    datastore: Mapped[Datastore] = relationship()
+
+
+class CheckRun(Numbered):
+    """What one check came to in one scan."""
+
+    __tablename__ = "check_runs"
+    __table_args__ = constraints(sa.UniqueConstraint("operation_id", "check_id"), sa.Index(None, "created"))
+
+    operation_id: Mapped[int] = part_of("operations")
+    datastore_id: Mapped[int] = part_of("datastores")
+    check_id: Mapped[int] = part_of("checks")
+    version_id: Mapped[int] = part_of("check_versions")
+    status: Mapped[str]
+    error: Mapped[str | None]
+    notices: Mapped[list[str]]
+    records: Mapped[int | None]
+    anomalies: Mapped[int]
+    anomalous_records: Mapped[int]
+    details: Mapped[dict[str, Any]] = mapped_column(deferred=True)
+    version: Mapped[CheckVersion] = relationship(lazy="joined", innerjoin=True)
+
+
+class Worker(Numbered):
+    """A process that takes work, for the health report."""
+
+    __tablename__ = "workers"
+
+    alive_until: Mapped[datetime]

@@ -1,0 +1,78 @@
+"""Users, teams, how they prove who they are, and what they did."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from samewise.server.permissions import Permission, Role
+from samewise.server.store.columns import Base, Numbered, pairs, part_of
+
+memberships = pairs("memberships", user_id="users", team_id="teams")
+
+
+class Team(Numbered):
+    __tablename__ = "teams"
+
+    name: Mapped[str] = mapped_column(unique=True)
+    permission: Mapped[Permission]
+
+
+class User(Numbered):
+    __tablename__ = "users"
+
+    name: Mapped[str] = mapped_column(unique=True)
+    email: Mapped[str | None]
+    role: Mapped[Role]
+    disabled: Mapped[bool] = mapped_column(default=False)
+    password_hash: Mapped[str | None]
+    teams: Mapped[list[Team]] = relationship(secondary=memberships, order_by=Team.name)
+
+
+class CredentialKind(StrEnum):
+    TOKEN = "token"
+    SESSION = "session"
+    LINK = "link"
+
+
+class Credential(Numbered):
+    """An API token, a browser's session or a one-time link. Only the hash of its secret is kept."""
+
+    __tablename__ = "credentials"
+
+    user_id: Mapped[int] = part_of("users")
+    kind: Mapped[CredentialKind]
+    name: Mapped[str]
+    digest: Mapped[str] = mapped_column(unique=True)
+    expires: Mapped[datetime]
+    user: Mapped[User] = relationship(lazy="joined")
+
+
+class SignInAttempt(Numbered):
+    """One that has not succeeded."""
+
+    __tablename__ = "sign_in_attempts"
+
+    name: Mapped[str]
+    address: Mapped[str]
+
+
+class AuditEntry(Numbered):
+    """It holds names, not foreign keys, so that it outlives what it tells of."""
+
+    __tablename__ = "audit_entries"
+
+    user: Mapped[str] = mapped_column("user_name", index=True)
+    action: Mapped[str] = mapped_column(index=True)
+    subject_id: Mapped[int | None]
+    details: Mapped[dict[str, Any]]
+
+
+class Fact(Base):
+    """Something that the server remembers about itself."""
+
+    __tablename__ = "facts"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[str]

@@ -1,0 +1,1 @@
+"""What workers do: operations, notifications and upkeep. Any number may run, and any may be killed."""

@@ -1,0 +1,97 @@
+"""A scan: evaluating a datastore's Active checks, and storing each result as it comes."""
+
+import contextlib
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from samewise import scanner
+from samewise.server.refusals import InvalidError
+from samewise.server.services import tags
+from samewise.server.services.check_views import CHECK_LOADING
+from samewise.server.services.paging import among
+from samewise.server.services.proposals import Proposal
+from samewise.server.sources import isolation
+from samewise.server.sources.judging import judge
+from samewise.server.sources.locations import Sources
+from samewise.server.store.catalog import Container
+from samewise.server.store.checks import Check, CheckStatus, CheckVersion
+from samewise.server.store.operations import CheckRun, Operation, State
+from samewise.server.work.attempts import Attempt
+from samewise.server.work.recording import record
+
+
+@dataclass(frozen=True)
+class _Due:
+    check: Check
+    version_id: int
+
+
+def scan(attempt: Attempt) -> None:
+    """An attempt that follows a lost one skips the checks whose results are already stored."""
+    server, progress = attempt.server, attempt.progress
+    with server.session() as session:
+        due = _due(session, attempt.operation)
+        sources = Sources.of(
+            server, [each for it in due for each in (it.check.container, it.check.reference)]
+        )
+    waiting = Counter(each.check.container_id for each in due)
+    progress.total_containers = progress.containers_analyzed + len(waiting)
+    progress.total_checks = (
+        progress.checks_passed + progress.checks_failed + progress.checks_in_error + len(due)
+    )
+    rows: Counter[int] = Counter()
+
+    def store(done: _Due, result: scanner.CheckResult) -> None:
+        container_id = done.check.container_id
+        waiting[container_id] -= 1
+        progress.containers_analyzed += not waiting[container_id]
+        progress.records_processed += max(0, (result.records or 0) - rows[container_id])
+        rows[container_id] = max(rows[container_id], result.records or 0)
+        record(attempt, done.version_id, result)
+
+    runnable: list[tuple[_Due, scanner.Check]] = []
+    for each in due:
+        try:
+            runnable.append((each, Proposal.of(each.check).runnable()))
+        except InvalidError as error:  # Its rule was uninstalled, or has grown stricter.
+            store(each, scanner.CheckResult(0, each.check.rule, "", "", "error", error=str(error)))
+    if runnable:
+        job = partial(judge, [check for _, check in runnable], server.settings.source_record_limit)
+        with contextlib.closing(
+            isolation.follow(job, sources, server.settings, attempt.keep_going)
+        ) as results:
+            for result in results:
+                store(runnable[result.index][0], result)
+    _conclude(attempt)
+
+
+def _due(session: Session, operation: Operation) -> list[_Due]:
+    options = operation.options
+    chosen = among(Container.name, options["container_names"]) + tags.tagged(
+        Container.tags, options["container_tags"]
+    )
+    done = sa.exists().where(CheckRun.operation_id == operation.id, CheckRun.check_id == Check.id)
+    query = (
+        sa.select(Check, CheckVersion.id)
+        .join(CheckVersion, (CheckVersion.check_id == Check.id) & (CheckVersion.number == Check.version))
+        .where(Check.datastore_id == operation.datastore_id, Check.status == CheckStatus.ACTIVE, ~done)
+        .where(Check.container_id.in_(sa.select(Container.id).where(*chosen)))
+        .options(*CHECK_LOADING)
+        .order_by(Check.id)
+    )
+    return [_Due(check, version_id) for check, version_id in session.execute(query)]
+
+
+def _conclude(attempt: Attempt) -> None:
+    """A check that could not run fails the scan: no anomaly from it must not read as "all is well"."""
+    progress = attempt.progress
+    if progress.checks_in_error:
+        attempt.end(
+            State.FAILURE, f"{progress.checks_in_error} of {progress.total_checks} checks could not run."
+        )
+    else:
+        attempt.end(State.SUCCESS, None if progress.total_checks else "No Active check was selected.")
