@@ -165,7 +165,11 @@ class Settling:
 
     def _agreed(self, field: _Open, own: dict[SideName, Meaning]) -> dict[SideName, Meaning]:
         if field.wanted is not None:
-            return own
+            [(side, meaning)] = own.items()
+            printed = meaning.is_plain and self._cells[side].survey.is_printed(
+                field.untyped[side], field.wanted
+            )
+            return {side: replace(meaning, type=replace(meaning.type, printed=printed))}
         left, right = ((self._cells[side], field.untyped[side], own[side]) for side in SIDES)
         return dict(zip(SIDES, agree(left, right), strict=True))
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from samewise.connectors.base import Container
 from samewise.connectors.files.container import FILE_COLUMN, FileContainer
+from samewise.connectors.files.dates import date_notation
 from samewise.connectors.files.grid import Grid
 from samewise.connectors.files.listing import File, FileSet
 from samewise.connectors.files.meaning import TEXT, Context, Meaning
@@ -45,6 +46,8 @@ class CellsContainer(FileContainer):
         super().__init__(run, name, file_set)
         self.format = file_format
         self._reading = reading
+        if reading.date_format:
+            date_notation(reading.date_format)  # Refuses a bad one before any file is read.
         self._typed_by_file = file_format in ("json", "jsonl")
         self._grids = {file: read(file) for file in file_set.files}
         self._meanings: dict[str, Meaning] = {}
@@ -98,7 +101,9 @@ class CellsContainer(FileContainer):
 
     def _field(self, name: str) -> Field:
         if not self._typed_by_file:
-            return Field(name, FieldType(Kind.UNTYPED, cell=self._reading.null_string is None), "cell")
+            return Field(
+                name, FieldType(Kind.UNTYPED, cell=self._reading.null_string is None), str(Kind.UNTYPED)
+            )
         given = {grid.types[name] for grid in self._grids.values() if name in grid.types}
         if FieldType(Kind.JSON) in given:
             given = {FieldType(Kind.JSON)}

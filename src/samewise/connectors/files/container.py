@@ -12,7 +12,7 @@ from samewise.connectors.base import Partition
 from samewise.connectors.files.listing import FileSet
 from samewise.connectors.local import EmbeddedContainer
 from samewise.errors import SamewiseError, TransientError
-from samewise.fields import loose_name
+from samewise.fields import Field, loose_name
 from samewise.run import Run
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class FileContainer(EmbeddedContainer):
         """`query` yields a column for each name, then FILE_COLUMN with each row's `File.path`."""
         engine = self.run.engine.embedded
         columns = [f"f{position}" for position in range(len(names))]
-        source = f"({query}) AS contents({', '.join(columns)}, {FILE_COLUMN})"
+        source = f"({query}) AS contents({', '.join([*columns, FILE_COLUMN])})"
         # A field inside the files outranks a folder of its name, which would otherwise hide its values.
         inside = {loose_name(name) for name in names}
         keys = {key: values for key, values in self._folder_keys().items() if loose_name(key) not in inside}
@@ -54,7 +54,9 @@ class FileContainer(EmbeddedContainer):
             )
             self._folders = engine.keep(f"SELECT {unnested}")
             source += f" LEFT JOIN {self._folders} USING ({FILE_COLUMN})"
-        self.scan_from(f"(SELECT * EXCLUDE ({FILE_COLUMN}) FROM {source})", [*names, *keys])
+        self.fields = ()
+        if names or keys:
+            self.scan_from(f"(SELECT * EXCLUDE ({FILE_COLUMN}) FROM {source})", [*names, *keys])
         self.source = source
 
     def _folder_keys(self) -> dict[str, list[str | None]]:
@@ -71,6 +73,17 @@ class FileContainer(EmbeddedContainer):
             key: [None if keys.get(key) == _HIVE_NULL else keys.get(key) for keys in by_file]
             for key in dict.fromkeys(key for keys in by_file for key in keys)
         }
+
+    def select_with_file(self, fields: Sequence[Field], where: Expression | None = None) -> str | None:
+        if len(self.file_set.files) < 2:
+            return None
+        literal = self.run.engine.embedded.sql.literal
+        names = ", ".join(f"({literal(file.path)}, {literal(file.name)})" for file in self.file_set.files)
+        columns = "".join(f"{self.column(field)} AS c{at}, " for at, field in enumerate(fields))
+        return self.run.engine.adopt(
+            f"SELECT * FROM (SELECT {columns}{FILE_COLUMN} FROM {self.rows(where)}) "
+            f"JOIN (VALUES {names}) AS files({FILE_COLUMN}, file) USING ({FILE_COLUMN})"
+        )
 
     def rows_by_file(self, where: Expression | None) -> dict[str, int]:
         """The rows that match, by `File.path`. A file with none may be absent."""

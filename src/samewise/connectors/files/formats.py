@@ -40,9 +40,9 @@ def read_files(run: Run, name: str, file_set: FileSet, part: str | None, reading
 
         return ParquetContainer(run, name, file_set)
     if file_format in ("arrow", "orc"):
-        from samewise.connectors.files.columnar import ColumnarContainer
+        from samewise.connectors.files.columnar import ArrowFiles, OrcFiles
 
-        return ColumnarContainer(run, name, file_set, file_format)
+        return (ArrowFiles if file_format == "arrow" else OrcFiles)(run, name, file_set)
     reader = _grid_reader(run, file_format, part, reading)
 
     def read(file: File) -> Grid:

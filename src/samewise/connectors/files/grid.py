@@ -42,12 +42,13 @@ class Grid:
 def csv_options(dialect: Dialect, width: int, line_end: str, null_string: str | None, *, header: bool) -> str:
     """Options that leave DuckDB nothing to guess.
 
-    Left to find the line end, it reads no rows at all from some files with a line break in their header.
+    It reads no rows at all, and says nothing, in two cases: when it must find the line end and the header
+    holds a line break; and when the line end is CRLF and `strict_mode`, which is on anyway, is named.
     """
     columns = ", ".join(f"f{at}: 'VARCHAR'" for at in range(width))
     nulls = "" if null_string is None else f", nullstr={_literal(null_string)}, allow_quoted_nulls=false"
     return (
-        f"auto_detect=false, strict_mode=true, compression='none', header={header}, columns={{{columns}}}, "
+        f"auto_detect=false, compression='none', header={header}, columns={{{columns}}}, "
         f"delim={_literal(dialect.delimiter)}, quote={_literal(dialect.quote)}, "
         f"escape={_literal(dialect.escape)}, new_line={line_end!r}, "
         f"max_line_size={MAX_ROW_BYTES}, buffer_size={MAX_ROW_BYTES}{nulls}"

@@ -65,6 +65,11 @@ def read_header(rows: Sequence[Row], name: str, header_row: int | None, *, whole
     return Header(titles, tuple(names), present, tuple(notices))
 
 
+def holds_values(rows: Sequence[Row]) -> bool:
+    """Whether any cell looks like a number or a date, and so not like a name."""
+    return any(_VALUE.fullmatch(cell) for row in rows for cell in row)
+
+
 def count_titles(rows: Sequence[Row]) -> int:
     """How many rows come before the header. When in doubt none do, since they are not compared.
 
@@ -75,10 +80,12 @@ def count_titles(rows: Sequence[Row]) -> int:
     used = [at for at, row in enumerate(rows) if _filled(row)]
     if not used:
         return 0
-    margin = min(next(at for at, cell in enumerate(rows[index]) if cell.strip()) for index in used)
-    rows = [row[margin:] for row in rows]
-    widths = Counter(len(rows[at]) for at in used)
-    width = max(widths, key=lambda size: (widths[size] > 1 or size == len(rows[used[-1]]), size))
+    # Columns that are empty throughout, on either hand, are no part of the table.
+    margin = min(_span(rows[at]).start for at in used)
+    lengths = Counter(len(rows[at]) for at in used)
+    usual = max(lengths, key=lambda length: (lengths[length] > 1 or length == len(rows[used[-1]]), length))
+    edge = max(_span(rows[at]).stop for at in used if len(rows[at]) == usual)
+    rows, width = [row[margin : None if _filled(row[edge:]) else edge] for row in rows], edge - margin
     for at, following in itertools.pairwise(used[: _MOST_TITLE_ROWS + 1]):
         if not _is_title(rows, at, width):
             break
@@ -105,6 +112,11 @@ def _is_header(row: Row, set_apart: bool) -> bool:
     labels = [cell for cell in row if cell.strip()]
     # Years may head columns, so beneath an empty row only the first label has to be a word.
     return len(labels) > 1 and not any(map(_VALUE.fullmatch, labels[:1] if set_apart else labels))
+
+
+def _span(row: Row) -> range:
+    filled = [at for at, cell in enumerate(row) if cell.strip()]
+    return range(filled[0], filled[-1] + 1)
 
 
 def _filled(row: Row) -> int:

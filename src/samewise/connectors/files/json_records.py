@@ -24,7 +24,6 @@ from samewise.run import Run
 
 Record = dict[str, Any]
 
-STRINGS = FieldType(Kind.TEXT)
 _BATCH_ROWS = 20_000
 _BLANKS = re.compile(r"[ \t\r\n]*")
 
@@ -95,7 +94,7 @@ def _field_type(types: set[type]) -> FieldType:
         return FieldType(Kind.BOOLEAN, spelled=True)
     if types == {_Number}:
         return FieldType(Kind.DECIMAL, spelled=True)
-    return STRINGS
+    return FieldType(Kind.UNTYPED)
 
 
 def _dump(value: object, name: str, depth: int = 1) -> str:

@@ -1,59 +1,20 @@
 """Parquet files. Every footer is read, because DuckDB would force the first file's types on the others."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
 from samewise.connectors.duckdb_types import typed
-from samewise.connectors.files.container import FILE_COLUMN, FileContainer
-from samewise.connectors.files.listing import File, FileSet
+from samewise.connectors.files.container import FILE_COLUMN
+from samewise.connectors.files.listing import File
+from samewise.connectors.files.typed import Alike, TypedFiles
 from samewise.errors import InputError, SourceError
-from samewise.fields import MAX_DIGITS, MOMENTS, NUMBERS, Field, FieldType, Kind, widest_number
-from samewise.run import Run
-
-if TYPE_CHECKING:
-    from samewise.expressions import Expression
-
-_NO_TYPE = '"NULL"'
+from samewise.fields import MAX_DIGITS, Field, FieldType, Kind
 
 
-@dataclass
-class _Alike:
-    """Files with one schema."""
-
-    files: list[File]
-    source: str
-    columns: dict[str, tuple[Field, str]]
-    """Each field, and the SQL of its value in `source`."""
-
-
-class ParquetContainer(FileContainer):
+class ParquetContainer(TypedFiles):
     format = "parquet"
-
-    def __init__(self, run: Run, name: str, file_set: FileSet) -> None:
-        super().__init__(run, name, file_set)
-        self._engine = run.engine.embedded
-        self._counts: dict[str, int] = {}
-        files = [file for file in file_set.files if file.size]
-        if not files:
-            raise SourceError(f"{name} is empty, so it is not Parquet. Write it again.")
-        groups = list(self._by_schema(files))
-        names = list(dict.fromkeys(name for group in groups for name in group.columns))
-        merged = [self._merged(name, groups) for name in names]
-        selects = (
-            f"SELECT {', '.join(self._value(field, group) for field in merged)}, {FILE_COLUMN} FROM {group.source}"
-            for group in groups
-        )
-        self.scan_files(" UNION ALL ".join(selects), names)
-        self.fields = (*merged, *self.fields[len(merged) :])
-
-    def estimate_rows(self) -> int:
-        return sum(self._counts.values())
-
-    def rows_by_file(self, where: Expression | None) -> dict[str, int]:
-        return self._counts if where is None else super().rows_by_file(where)
+    title = "Parquet"
 
     def _list(self, files: Sequence[File]) -> str:
         return "[" + ", ".join(self._engine.sql.literal(file.pattern) for file in files) + "]"
@@ -64,11 +25,7 @@ class ParquetContainer(FileContainer):
         except (SourceError, InputError) as error:
             raise self._unreadable(error) from error
 
-    def _unreadable(self, error: Exception) -> SourceError:
-        cause = str(error).rstrip(".")
-        return SourceError(f"Cannot read {self.name} as Parquet: {cause}. Write or copy the file again.")
-
-    def _by_schema(self, files: Sequence[File]) -> Iterator[_Alike]:
+    def _by_schema(self, files: Sequence[File]) -> Iterator[Alike]:
         paths = self._list(files)
         self._counts = dict(self._footers(f"SELECT file_name, num_rows FROM parquet_file_metadata({paths})"))
         by_path = {file.path: file for file in files}
@@ -81,7 +38,7 @@ class ParquetContainer(FileContainer):
         for nodes, names in schemas:
             yield self._describe([by_path[name] for name in names], nodes or [])
 
-    def _describe(self, files: list[File], nodes: Sequence[tuple[Any, ...]]) -> _Alike:
+    def _describe(self, files: list[File], nodes: Sequence[tuple[Any, ...]]) -> Alike:
         engine = self._engine
         spark_clock = True
         if any(node[2] == "INT96" for node in nodes):
@@ -111,70 +68,23 @@ class ParquetContainer(FileContainer):
             elif physical == "INT96" and spark_clock:
                 field_type, held = replace(field_type, zoned=True), "timezone('UTC', CAST({} AS TIMESTAMP))"
             columns[name] = Field(name, field_type, declared), held.replace("{}", engine.sql.name(column))
-        return _Alike(files, source, columns)
+        return Alike(files, source, columns)
 
     def _through_arrow(self, files: Sequence[File]) -> str:
         import pyarrow as pa
         import pyarrow.parquet as pq
 
-        from samewise.connectors.arrow import readable
-
-        def batches() -> Iterator[pa.RecordBatch]:
+        def batches() -> Iterator[tuple[File, pa.RecordBatch]]:
             for file in files:
                 with self.file_set.storage.open(file) as stream:
-                    parquet = pq.ParquetFile(stream)
-                    yield named(pa.RecordBatch.from_pylist([], parquet.schema_arrow), file)
-                    yield from (named(batch, file) for batch in parquet.iter_batches())
-
-        def named(batch: pa.RecordBatch, file: File) -> pa.RecordBatch:
-            return readable(batch, file.name).append_column(FILE_COLUMN, pa.repeat(file.path, len(batch)))
+                    yield from ((file, batch) for batch in pq.ParquetFile(stream).iter_batches())
 
         try:
-            rest = batches()
-            return self._engine.load(pa.RecordBatchReader.from_batches(next(rest).schema, rest))
+            with self.file_set.storage.open(files[0]) as stream:
+                schema = pq.read_schema(stream)
         except (pa.ArrowException, OSError) as error:
             raise self._unreadable(error) from error
-
-    def _merged(self, name: str, groups: Sequence[_Alike]) -> Field:
-        """The field in a type that holds its values from every file."""
-        holders = [group for group in groups if name in group.columns]
-        if lacking := [file for group in groups if name not in group.columns for file in group.files]:
-            self.notices.append(
-                f"In {self.name}, {len(lacking)} of the files, such as {lacking[0].name}, "
-                f"lack the field {name!r}. It is read as NULL there."
-            )
-        holders = [group for group in holders if group.columns[name][0].declared != _NO_TYPE] or holders
-        field = holders[0].columns[name][0]
-        for group in holders[1:]:
-            other = group.columns[name][0]
-            if other.type == field.type:
-                continue
-            if (wider := _wider(field.type, other.type)) is None:
-                raise SourceError(
-                    f"In {self.name}, the field {name!r} is {field.declared} in {holders[0].files[0].name} but "
-                    f"{other.declared} in {group.files[0].name}. Compare those files separately, or rewrite one."
-                )
-            spellings = dict.fromkeys([*field.declared.split(" or "), other.declared])
-            field = Field(name, wider, " or ".join(spellings))
-        return field
-
-    def _value(self, field: Field, group: _Alike) -> str:
-        own, value = group.columns.get(field.name, (None, "NULL"))
-        return (
-            value
-            if own and own.type == field.type
-            else f"CAST({value} AS {self._engine.sql.type_name(field.type)})"
-        )
-
-
-def _wider(first: FieldType, second: FieldType) -> FieldType | None:
-    kinds = {first.kind, second.kind}
-    if kinds <= NUMBERS:
-        return widest_number(first, second)
-    if kinds <= MOMENTS and first.zoned == second.zoned:
-        nanos = first.nanos or second.nanos
-        return FieldType(Kind.TIMESTAMP, zoned=first.zoned, spelled=nanos or first.spelled or second.spelled)
-    return None
+        return self._load(schema, batches())
 
 
 def _top(nodes: Sequence[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:

@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from samewise.connectors.files.dialect import Dialect
-from samewise.connectors.files.header import count_titles
+from samewise.connectors.files.header import count_titles, holds_values
 from samewise.connectors.reading import Reading
 from samewise.errors import InputError
 
@@ -26,11 +27,24 @@ class Sniffed:
     notices: tuple[str, ...]
 
 
+class _Score(NamedTuple):
+    """How much like a table some rows are. Greater is better, in this order."""
+
+    splits: bool
+    share_fitting: float
+    earliness: int
+    """Minus the number of rows above the header."""
+    width: int
+
+
+_ONE_FIELD = _Score(False, 1, 0, 1)
+
+
 @dataclass(frozen=True)
 class _Trial:
     dialect: Dialect
     rows: list[list[str]]
-    score: tuple[bool, float, int, int]
+    score: _Score
 
 
 def sniff(head: str, name: str, reading: Reading, usual: str, *, whole: bool) -> Sniffed:
@@ -42,12 +56,14 @@ def sniff(head: str, name: str, reading: Reading, usual: str, *, whole: bool) ->
     trials = [_best_quoting(head, delimiter, reading, whole) for delimiter in delimiters]
     best = max(trials, key=lambda trial: trial.score)
     rivals = [trial.dialect.delimiter for trial in trials if trial.score == best.score]
-    if len(rivals) > 1 and best.score[0]:
+    if len(rivals) > 1 and best.score.splits:
         raise InputError(
             f"{name} splits into fields as well at {rivals[0]!r} as at {rivals[1]!r}. "
             "Say which it is with --delimiter."
         )
-    if not best.score[0]:
+    # A name above lines such as "a;b" is as likely to head one field as to be the title of two.
+    one_field = trials[0].score == _ONE_FIELD and best.score.earliness == -1 and not holds_values(best.rows)
+    if one_field or not best.score.splits:
         best = trials[0]
     elif not reading.delimiter and _is_padded(best):
         padded = _best_quoting(head, best.dialect.delimiter + " ", reading, whole)
@@ -68,7 +84,7 @@ def _best_quoting(head: str, delimiter: str, reading: Reading, whole: bool) -> _
     """The standard quoting, unless it fails and another reads every row."""
     quote = '"' if reading.quote is None else reading.quote
     standard = _try(head, Dialect(delimiter, quote, quote and (reading.escape or quote)), reading, whole)
-    if standard.score[1] == 1 or not quote or quote not in head:
+    if standard.score.share_fitting == 1 or not quote or quote not in head:
         return standard
     others = []
     if reading.escape is None and "\\" + quote in head:
@@ -76,7 +92,7 @@ def _best_quoting(head: str, delimiter: str, reading: Reading, whole: bool) -> _
     if reading.quote is None and delimiter[0] not in ",;":  # Writers of the other kinds often quote nothing.
         others.append(Dialect(delimiter, "", ""))
     trials = (_try(head, dialect, reading, whole) for dialect in others)
-    return next((trial for trial in trials if trial.score[1] == 1), standard)
+    return next((trial for trial in trials if trial.score.share_fitting == 1), standard)
 
 
 def _try(head: str, dialect: Dialect, reading: Reading, whole: bool) -> _Trial:
@@ -88,13 +104,13 @@ def _try(head: str, dialect: Dialect, reading: Reading, whole: bool) -> _Trial:
     titles = count_titles(rows) if reading.header_row is None else max(reading.header_row - 1, 0)
     table = [cells for cells in split[titles:] if cells is None or "".join(cells).strip()]
     if not table or table[0] is None:
-        return _Trial(dialect, rows, (False, 0, 0, 0))
+        return _Trial(dialect, rows, _Score(False, 0, 0, 0))
     named = max(at for at, label in enumerate(table[0]) if label.strip()) + 1
     fitting = sum(bool(cells and len(cells) >= named and not any(cells[len(table[0]) :])) for cells in table)
-    return _Trial(dialect, rows, (len(table[0]) > 1, fitting / len(table), -titles, named))
+    return _Trial(dialect, rows, _Score(len(table[0]) > 1, fitting / len(table), -titles, named))
 
 
 def _is_padded(trial: _Trial) -> bool:
     """Whether a blank follows every delimiter in the header."""
-    header = trial.rows[-trial.score[2]]
+    header = trial.rows[-trial.score.earliness]
     return all(label.startswith(" ") for label in header[1:]) and any(map(str.strip, header[1:]))

@@ -1,5 +1,6 @@
 """Finding what the fields of one container mean: from a glance at its first rows, and then from all."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,7 +8,7 @@ from functools import cached_property
 from samewise.connectors.files.meaning import TEXT, Context, Meaning, Tally, judge, rivals, traits
 from samewise.connectors.files.notation import COMMA_NUMBER, PLAIN_NUMBER, POINT_NUMBER, Notation
 from samewise.engine import Engine
-from samewise.fields import NUMBERS, FieldType
+from samewise.fields import NUMBERS, FieldType, Kind
 
 Wanted = Mapping[str, FieldType | None]
 
@@ -60,6 +61,11 @@ class Survey:
         if meaning.notation is not None and meaning.type.kind not in NUMBERS:
             return True
         return context.plain_unless_disproved or not tally.all_fit(COMMA_NUMBER)
+
+    def is_printed(self, name: str, wanted: FieldType) -> bool:
+        """Whether the first cells are spelled just as the engine prints values of that type."""
+        pattern = _printed(wanted)
+        return pattern is not None and all(map(re.compile(pattern).fullmatch, self.glance[name].cells))
 
     def is_varied(self, name: str) -> bool:
         """Whether the first rows hold more than one value, whatever its case."""
@@ -129,3 +135,18 @@ class Survey:
             name: Tally(next(counts), counts={notation: next(counts) for notation in listed})
             for name, listed in asked.items()
         }
+
+
+def _printed(field_type: FieldType) -> str | None:
+    if field_type.is_text:
+        return None
+    whole, day = "-?(0|[1-9][0-9]*)", "[0-9]{4}-[0-9]{2}-[0-9]{2}"
+    fraction = rf"\.[0-9]{{{field_type.scale}}}" if field_type.scale else ""
+    return {
+        Kind.BOOLEAN: "true|false",
+        Kind.INTEGER: whole,
+        Kind.DECIMAL: whole + fraction,
+        Kind.FLOAT: whole + r"\.(0|[0-9]*[1-9])",
+        Kind.DATE: day,
+        Kind.TIMESTAMP: day + r" [0-9:]{8}(\.[0-9]*[1-9])?" + r"\+00" * field_type.zoned,
+    }.get(field_type.kind)

@@ -1,0 +1,82 @@
+"""`samewise inspect`."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import click
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from samewise.api.inspecting import FIRST_ROWS, Inspection, inspect
+from samewise.cli.reading import one_side_reading_options
+from samewise.cli.running import print_json, run_options, running
+from samewise.reports.cells import count_of, printable, show
+from samewise.reports.terminal import print_report
+
+_MOST_PARTITIONS = 10
+_ROWS_ABREAST = 5
+
+
+@click.command("inspect", short_help="Show how a side is read.")
+@click.argument("side")
+@click.option("--limit", type=int, default=FIRST_ROWS, show_default=True, help="First rows to show.")
+@click.option(
+    "--format", "output_format", type=click.Choice(["text", "json"]), default="text", help="What to print."
+)
+@run_options
+@one_side_reading_options
+def command(side: str, output_format: str, **given: Any) -> None:
+    """Show the format, fields, types, key, partitions and first rows of SIDE, and each guess behind them.
+
+    \b
+    SIDE is a file, a glob, a folder of files, or LOCATION#TABLE:
+      samewise inspect export.csv
+      samewise inspect book.xlsx#Orders --header-row 3
+    """
+    with running(given) as run_arguments:
+        seen = inspect(side, **given, **run_arguments)
+    if output_format == "json":
+        print_json(seen.to_dict())
+    else:
+        print_report(_report(seen))
+
+
+def _report(seen: Inspection) -> RenderableType:
+    rows = "unknown" if seen.rows is None else f"{'' if seen.rows_exact else 'about '}{seen.rows:,}"
+    facts = [("format", seen.format), ("rows", rows), ("key", ", ".join(seen.key) or "none declared")]
+    if seen.partition_fields:
+        facts.append(("partitioned by", ", ".join(seen.partition_fields)))
+    parts: list[RenderableType] = [Text(printable(seen.name), "bold"), _table((), facts)]
+    if seen.fields:
+        parts += ["", Text("Fields and first rows" if seen.first_rows else "Fields", "bold"), *_fields(seen)]
+    if len(seen.partitions) > 1:
+        shown = seen.partitions[:_MOST_PARTITIONS]
+        share = f" (the first {len(shown)} of {len(seen.partitions):,})" * (shown != seen.partitions)
+        counts = [(part.name, count_of(part.rows, "row")) for part in shown]
+        parts += ["", Text(f"Partitions{share}", "bold"), _table((), counts)]
+    if seen.notices:
+        parts += ["", Text("Notices", "bold"), _table((), [(f"- {notice}",) for notice in seen.notices])]
+    return Group(*parts)
+
+
+def _fields(seen: Inspection) -> Iterable[RenderableType]:
+    """A line for each field, so that a table of any width fits. The first rows run down its columns."""
+    for start in range(0, max(len(seen.first_rows), 1), _ROWS_ABREAST):
+        rows = seen.first_rows[start : start + _ROWS_ABREAST]
+        if start:
+            yield ""
+        yield _table(
+            ("field", "type", *(str(start + at + 1) for at in range(len(rows)))),
+            [(f.name, f.declared or f.type, *(show(row[f.name]) for row in rows)) for f in seen.fields],
+        )
+
+
+def _table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> RenderableType:
+    table = Table(box=None, show_header=bool(headers), header_style="dim", pad_edge=False)
+    for header in headers or [""] * len(rows[0]):
+        table.add_column(header, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    return Padding(table, (0, 0, 0, 2), expand=False)

@@ -1,0 +1,140 @@
+import zipfile
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+
+import openpyxl
+import pyarrow as pa
+import pytest
+import xlwt
+
+import samewise
+from samewise import SamewiseError
+from samewise.connectors.registry import open_datastore
+
+TABLE = [["id", "zip", "price", "day"], [1, "0870", 1234.5, date(2026, 1, 31)], [2, "870", 0.1, None]]
+TWIN = pa.Table.from_pylist([dict(zip(TABLE[0], row, strict=True)) for row in TABLE[1:]])
+
+
+def save_xlsx(path, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+def save_xls(path, **sheets):
+    book = xlwt.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.add_sheet(name)
+        for y, row in enumerate(rows):
+            for x, value in enumerate(row):
+                if value == "#N/A":
+                    sheet.row(y).set_cell_error(x, "#N/A!")
+                else:
+                    style = "yyyy-mm-dd" if isinstance(value, date) else "General"
+                    sheet.write(y, x, value, xlwt.easyxf(num_format_str=style))
+    book.save(path)
+    return path
+
+
+def save_ods(path, **sheets):
+    def cell(value):
+        if value is None:
+            return "<table:table-cell/>"
+        if value == "#N/A":  # As LibreOffice writes it.
+            typed = '"string" office:string-value="" calcext:value-type="error"'
+        elif isinstance(value, date):
+            typed = f'"date" office:date-value="{value}"'
+        else:
+            typed = '"string"' if isinstance(value, str) else f'"float" office:value="{value}"'
+        return f"<table:table-cell office:value-type={typed}><text:p>{value}</text:p></table:table-cell>"
+
+    tables = "".join(
+        f'<table:table table:name="{name}">'
+        + "".join(f"<table:table-row>{''.join(map(cell, row or [None]))}</table:table-row>" for row in rows)
+        + "</table:table>"
+        for name, rows in sheets.items()
+    )
+    with zipfile.ZipFile(path, "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f"<office:document-content>{tables}</office:document-content>")
+    return path
+
+
+SAVERS = {"xlsx": save_xlsx, "xls": save_xls, "ods": save_ods}
+
+
+@pytest.fixture(params=SAVERS)
+def save(request, tmp_path):
+    return lambda **sheets: SAVERS[request.param](tmp_path / f"book.{request.param}", **sheets)
+
+
+def test_the_only_sheet_in_use_equals_its_typed_twin(save):
+    assert samewise.diff(save(Blank=[], Orders=TABLE), TWIN, key="id").equal
+
+
+def test_titles_margins_and_empty_rows_are_passed_over_with_notices(save):
+    rows = [[None, "Orders"], [], *([None, *row] for row in (TABLE[0], TABLE[1], [], TABLE[2]))]
+    result = samewise.diff(save(Orders=rows), TWIN, key="id")
+    assert result.equal
+    assert all(
+        said in " ".join(result.notices) for said in ("row 3 as the header", "1 column", "1 empty row")
+    )
+
+
+def test_one_of_several_sheets_must_be_named(save):
+    book = save(Notes=[["a"], ["b"]], Orders=TABLE)
+    assert samewise.diff(f"{book}#orders", TWIN, key="id").equal
+    with pytest.raises(SamewiseError, match=r"2 sheets: Notes, Orders\. Say which"):
+        samewise.diff(book, TWIN)
+    with pytest.raises(SamewiseError, match="Did you mean 'Orders'"):
+        samewise.diff(f"{book}#Order", TWIN)
+
+
+def test_an_error_cell_is_not_an_empty_one(save, read):
+    assert read(save(Orders=[["id", "v"], [1, "#N/A"]])).first_rows == [{"id": 1, "v": "#N/A"}]
+
+
+def test_a_workbook_is_a_datastore_of_sheets(save, run):
+    book = save(Notes=[["a"], ["b"]], Orders=TABLE)
+    datastore = open_datastore(str(book), run)
+    assert [listed.name for listed in datastore.containers()] == ["Notes", "Orders"]
+    assert datastore.open("Orders").partitions()[0].rows == 2
+    assert open_datastore(str(book.parent), run).open("book#Notes").partitions()[0].rows == 1
+
+
+def test_stored_values_keep_their_types(tmp_path, read):
+    values = [
+        True,
+        datetime(2026, 1, 31, 8, 0, 1, 500_000),
+        time(8, 5),
+        timedelta(hours=30),
+        1.234,
+        'a,"\r\n',
+    ]
+    seen = read(save_xlsx(tmp_path / "a.xlsx", Sheet=[[*"abcdefg"], [*values, "1,5"]]))
+    assert list(seen.first_rows[0].values())[:5] == [*values[:2], "08:05:00", "30:00:00", Decimal("1.234")]
+    assert seen.first_rows[0]["f"].startswith('a,"')
+
+
+def test_a_stored_fraction_is_never_taken_for_thousands(tmp_path, read):
+    book = save_xlsx(tmp_path / "a.xlsx", Sheet=[["v"], [1.234], ["2,5"]])
+    assert [row["v"] for row in read(book).first_rows] == ["1.234", "2,5"]
+    assert [row["v"] for row in read(book, decimal_mark=",").first_rows] == [Decimal("1.234"), Decimal("2.5")]
+
+
+def test_a_formula_without_a_result_is_refused(tmp_path, read):
+    with pytest.raises(SamewiseError, match="#Sheet, row 3: a formula has no saved result"):
+        read(save_xlsx(tmp_path / "a.xlsx", Sheet=[["a", "b"], [1, 2], [3, "=A3+1"]]))
+
+
+def test_a_damaged_workbook_is_refused(save, read):
+    book = save(Orders=TABLE)
+    book.write_bytes(book.read_bytes()[:300])
+    with pytest.raises(SamewiseError, match="cannot be read as a workbook"):
+        read(book)
