@@ -79,7 +79,13 @@ class EmbeddedContainer(Container):
         return _grouped(self.run.engine.embedded, self.rows(where), self.translate, measures, group_by)
 
     def hashers(self) -> Sequence[Hasher]:
-        return [EngineHasher(self)] if self.run.engine is self.run.engine.embedded else []
+        from samewise.connectors.databases.portable_engine import PortableEngineHasher
+
+        return (
+            [EngineHasher(self), PortableEngineHasher(self)]
+            if self.run.engine is self.run.engine.embedded
+            else []
+        )
 
 
 def aggregate_in_engine(
@@ -165,5 +171,6 @@ class EngineHasher(Hasher):
         rows = f"({self._container.select(fields, plan.where)}) AS scanned"
         key_hash = self.key_hash(plan.bucket_by, column, plan.timezone)
         if within is not None:
-            rows += f" WHERE ({key_hash} & {within.modulus - 1}) IN (SELECT bucket FROM {within.table})"
+            bucket = f"{key_hash} & {within.modulus - 1}"
+            rows += f" WHERE {self._engine.is_listed(bucket, within.table, within.modulus)}"
         return rows, key_hash, self.row_hash(plan.compared, column, plan.timezone)

@@ -8,8 +8,22 @@ from samewise.differ.pairs import Pair
 from samewise.differ.scope import Scope
 from samewise.run import Run
 
-_ROWS = 30_000
+WORTH_PROBING = 500_000
+_ROWS = 20_000
+_MOST_ROWS_TO_A_VALUE = 8
 _ENOUGH_SHARED_KEYS = 50
+
+
+def spreading_fields(run: Run, scope: Scope, key: list[Pair]) -> list[Pair]:
+    """The key's first field if it alone spreads the rows well, since a scan tests one field far faster."""
+    container = scope.container
+    if len(key) < 2 or container.slow_to_scan or not container.in_place:
+        return key
+    if (container.estimate_rows() or 0) < WORTH_PROBING:
+        return key
+    first_rows = container.select([key[0].field(scope.side)], scope.where, _ROWS)
+    distinct = run.engine.value(f"SELECT count(DISTINCT c0) FROM ({first_rows}) AS first_rows")
+    return key[:1] if distinct * _MOST_ROWS_TO_A_VALUE >= _ROWS else key
 
 
 def share_differing(run: Run, scopes: Sequence[Scope], layout: Layout) -> float:

@@ -8,6 +8,7 @@ from samewise.connectors.hashing import Buckets, Hasher, HashPlan
 from samewise.differ.layout import Layout
 from samewise.differ.options import DiffOptions
 from samewise.differ.pairs import Pair
+from samewise.differ.probe import spreading_fields
 from samewise.differ.scope import Scope
 from samewise.differ.strategy import Choice, choose
 from samewise.differ.twins import Sides
@@ -38,7 +39,8 @@ class Suspects:
 def find_suspects(run: Run, scopes: Sequence[Scope], layout: Layout, options: DiffOptions) -> Suspects:
     # Twins cancel wherever they are, so any buckets will do, unless one row may cancel many. Then the
     # copies of a row must share a bucket, or else the digests can only prove that nothing differs.
-    bucket_by = layout.key or [pair for pair in layout.values if pair.tolerance is None]
+    exact = [pair for pair in layout.values if pair.tolerance is None]
+    bucket_by = spreading_fields(run, scopes[0], layout.key) or exact
     aligned = [pair for pair in bucket_by if _twins_hash_alike(pair)] if options.as_sets else bucket_by
     plans = [scope.hash_plan(layout, aligned or layout.compared, options.timezone) for scope in scopes]
     choice = choose(run, scopes, plans, layout, options.strategy)

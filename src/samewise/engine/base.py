@@ -72,6 +72,10 @@ class Engine(ABC):
         """This engine for one of several pieces of work. What that keeps is freed when the block ends."""
         yield self
 
+    def is_listed(self, number: str, table: str, bound: int) -> str:
+        """SQL for whether a number from 0 to below `bound` is in a table's column `bucket`."""
+        return f"({number}) IN (SELECT bucket FROM {table})"
+
     def value(self, query: str) -> Any:
         """The first value of the first row."""
         return self.fetch(query)[0][0]

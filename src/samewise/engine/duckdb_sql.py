@@ -89,7 +89,7 @@ class DuckDBPrimitives(Primitives):
             # only eight bits, where a change in the next word can undo it. A second look, four bytes out
             # of step, sees those bytes early in their words.
             shift = "'....'" if field_type.is_text else "'....'::BLOB"
-            return [value, f"hash({shift} || {value})"]
+            return [value, f"{shift} || {value}"]
         return [value]
 
     def wide_sum(self, hashes: str) -> str:

@@ -33,10 +33,16 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "enable_external_file_cache": False,
     "perfect_ht_threshold": 18,
 }
+_EXTENSION_SETTINGS = """
+    SET GLOBAL TimeZone = 'UTC';
+    SET GLOBAL Calendar = 'gregorian';
+    SET GLOBAL parquet_can_have_nan = true; -- Parquet's statistics leave NaN out, so trusting them loses it.
+"""
 _SQL_TYPES = {str: "VARCHAR", float: "DOUBLE", bool: "BOOLEAN", bytes: "BLOB"}
 _COPY_FORMATS = {"csv": "FORMAT csv, HEADER", "jsonl": "FORMAT json", "parquet": "FORMAT parquet"}
 _OWN_NAMES = re.compile(r"\bsamewise_\w+")
 _BATCH_ROWS = 65_536
+_WIDEST_BITMAP = 1 << 20
 
 
 class DuckDBEngine(Engine):
@@ -64,7 +70,7 @@ class DuckDBEngine(Engine):
         self._interrupted = False
         self.explainers: list[Callable[[str], SamewiseError | None]] = []
         """Each is shown DuckDB's error messages, and may answer with an error that says more."""
-        self.database.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
+        self.database.execute(_EXTENSION_SETTINGS)
 
     @property
     def embedded(self) -> DuckDBEngine:
@@ -152,6 +158,13 @@ class DuckDBEngine(Engine):
     def write(self, query: str, path: Path, file_format: str) -> None:
         options = f"{_COPY_FORMATS[file_format]}, USE_TMP_FILE false"
         self.fetch(f"COPY ({query}) TO {self.sql.literal(str(path))} ({options})")
+
+    def is_listed(self, number: str, table: str, bound: int) -> str:
+        if bound > _WIDEST_BITMAP:
+            return super().is_listed(number, table, bound)
+        # A constant, unlike a subquery, is tested inside the scan, which then decodes only the rows that pass.
+        bits = self.value(f"SELECT CAST(bitstring_agg(bucket, 0, {bound - 1}) AS VARCHAR) FROM {table}")
+        return f"get_bit('{bits}'::BIT, CAST({number} AS INTEGER)) = 1" if bits else "false"
 
     def interrupt(self) -> None:
         with self._lock:
