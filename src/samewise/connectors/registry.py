@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import cast
 
 from samewise.connectors.base import Address, Container, Datastore
+from samewise.connectors.lakes.opening import CLUSTER_SCHEMES, OBJECT_SCHEMES, open_path
 from samewise.connectors.reading import Reading
-from samewise.errors import InputError
+from samewise.engine.choice import is_spark_frame
+from samewise.errors import InputError, require_extra
 from samewise.run import Run
 
 _DUCKDB = "samewise.connectors.duckdb_file:DuckDBDatastore"
@@ -16,9 +18,19 @@ _SQLITE = "samewise.connectors.databases.sqlite:SQLiteDatastore"
 _POSTGRESQL = "samewise.connectors.databases.postgresql:PostgreSQLDatastore"
 _MYSQL = "samewise.connectors.databases.mysql:MySQLDatastore"
 _ANY_DATABASE = "samewise.connectors.databases.generic:SQLAlchemyDatastore"
-_FOLDER = "samewise.connectors.files.folder:FolderDatastore"
+_FOLDER = "samewise.connectors.lakes.opening:LakeDatastore"
+_ICEBERG = "samewise.connectors.lakes.iceberg_sources:IcebergCatalog"
+_SPARK = "samewise.connectors.spark.catalog:CatalogDatastore"
 
-_BY_SCHEME = {"postgresql": _POSTGRESQL, "postgres": _POSTGRESQL, "mysql": _MYSQL, "mariadb": _MYSQL}
+_BY_SCHEME = {
+    "postgresql": _POSTGRESQL,
+    "postgres": _POSTGRESQL,
+    "mysql": _MYSQL,
+    "mariadb": _MYSQL,
+    "iceberg": _ICEBERG,
+    "catalog": _SPARK,
+}
+_EXTRAS = {_ICEBERG: ("lake", "pyiceberg"), _SPARK: ("spark", "pyspark")}
 _FILE_SCHEMES = {"file": "file://", "sqlite": "sqlite:///", "duckdb": "duckdb:///"}
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+_.-]+)://")
 ENTRY_POINTS = "samewise.connectors"
@@ -34,7 +46,11 @@ def open_datastore(location: str, run: Run, *, confined: bool = False) -> Datast
 def open_side(
     side: object, run: Run, reading: Reading | None = None, query: str | None = None, *, role: str = "given"
 ) -> Container:
-    """A file, glob, folder, `LOCATION#TABLE` or frame. `role` (left or right) names a side that has no name."""
+    """A file, glob, folder, store's URL, `LOCATION#TABLE` or frame. `role` (left or right) names a side that has no name."""
+    if is_spark_frame(side):
+        from samewise.connectors.spark.container import open_spark_frame
+
+        return open_spark_frame(side, role, run)
     if not isinstance(side, str | os.PathLike):
         from samewise.connectors.arrow import open_frame
 
@@ -44,9 +60,7 @@ def open_side(
     if connector is None:
         if query is not None:
             raise InputError(f"{place} is not a database, so it cannot run a query. Use a filter instead.")
-        from samewise.connectors.files.folder import open_files
-
-        return open_files(place, name, run, reading or Reading())
+        return open_path(place, name, run, reading or Reading())
     datastore = _load(connector)(Address(place), run)
     if query is not None:
         return datastore.query(query)
@@ -78,6 +92,8 @@ def _connector(location: str) -> str | None:
     """The Datastore class for a database, or None for files."""
     if scheme := _SCHEME.match(location):
         name = scheme[1].lower()
+        if name in OBJECT_SCHEMES | CLUSTER_SCHEMES:
+            return None
         if name in _BY_SCHEME:
             return _BY_SCHEME[name]
         from importlib.metadata import entry_points
@@ -100,5 +116,7 @@ def _connector(location: str) -> str | None:
 
 
 def _load(reference: str) -> type[Datastore]:
+    if reference in _EXTRAS:
+        require_extra(*_EXTRAS[reference])
     module, _, name = reference.partition(":")
     return cast("type[Datastore]", getattr(importlib.import_module(module), name))

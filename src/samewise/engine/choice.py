@@ -1,15 +1,43 @@
 """Starting the engine that the user asked for."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from samewise.engine.base import Engine
 from samewise.engine.embedded import DuckDBEngine
-from samewise.errors import no_such
+from samewise.errors import InputError, no_such, require_extra
 from samewise.quantities import parse_size
 
 
 def start_engine(
-    name: str = "duckdb", *, memory_limit: str | None = None, spark_master: str | None = None
+    name: str | None = None,
+    *,
+    memory_limit: str | None = None,
+    spark_master: str | None = None,
+    sides: Sequence[Any] = (),
 ) -> Engine:
-    """A new engine. The caller closes it."""
-    if name != "duckdb":
-        raise no_such("engine", name, "Samewise", ["duckdb"])
-    return DuckDBEngine(None if memory_limit is None else parse_size(memory_limit))
+    """A new engine, which the caller closes. Unnamed, it is Spark if a master or one of the sides is Spark's."""
+    limit = None if memory_limit is None else parse_size(memory_limit)
+    sessions = [side.sparkSession for side in sides if is_spark_frame(side)]
+    match name or ("spark" if sessions or spark_master else "duckdb"):
+        case "duckdb" if sessions:
+            raise InputError(
+                "A Spark DataFrame is compared on Spark. Leave the engine out, or give toArrow()."
+            )
+        case "duckdb":
+            return DuckDBEngine(limit)
+        case "spark":
+            require_extra("spark", "pyspark")
+            from samewise.engine.spark.engine import SparkEngine
+
+            return SparkEngine(spark_master, sessions[0] if sessions else None, limit)
+        case unknown:
+            raise no_such("engine", unknown, "Samewise", ["duckdb", "spark"])
+
+
+def is_spark_frame(side: object) -> bool:
+    """Told without importing PySpark."""
+    return any(
+        (kind.__module__, kind.__name__) == ("pyspark.sql.dataframe", "DataFrame")
+        for kind in type(side).__mro__
+    )

@@ -1,0 +1,199 @@
+"""What a path or a store's URL holds, and who reads it. A table is never taken for a bare folder of Parquet."""
+
+from __future__ import annotations
+
+import glob
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+
+from samewise.connectors.base import Address, Container, Listed
+from samewise.connectors.files.container import FileContainer
+from samewise.connectors.files.folder import FolderDatastore, open_files
+from samewise.connectors.files.listing import FileSet, LocalStorage, Storage
+from samewise.connectors.files.suffixes import format_by_name
+from samewise.connectors.reading import Reading
+from samewise.errors import InputError, require_extra
+from samewise.run import Run
+
+OBJECT_SCHEMES = frozenset({"s3", "s3a", "gs", "gcs", "abfs", "abfss"})
+CLUSTER_SCHEMES = frozenset({"hdfs", "viewfs", "webhdfs", "dbfs", "wasb", "wasbs"})
+"""Those that only Spark reads."""
+ICEBERG_METADATA = ".metadata.json"
+
+
+def open_path(location: str, part: str | None, run: Run, reading: Reading) -> Container:
+    """A file, glob, folder or table. `part` is a sheet or a version."""
+    storage, location = _storage_for(location, run)
+    return _open(storage, location, part, run, reading, None, None)
+
+
+class LakeDatastore(FolderDatastore):
+    """A folder, here or in a store, whose entries may also be tables."""
+
+    def __init__(self, address: Address, run: Run) -> None:
+        self._storage, location = _storage_for(address.location, run)
+        super().__init__(replace(address, location=location), run)
+
+    def storage(self) -> Storage:
+        return self._storage or super().storage()
+
+    def containers(self) -> list[Listed]:
+        self._refuse_a_table()
+        return super().containers()
+
+    def open(self, name: str, reading: Reading | None = None) -> Container:
+        self._refuse_a_table()
+        location, part = (self.address.location, name) if self._is_workbook() else self._locate(name)
+        fence = self.address.location if self.address.confined else None
+        if fence is not None and self._storage is not None and ".." in name.split("/"):
+            raise InputError(f"{name} is outside the datastore's folder. Name something inside it.")
+        return _open(self.storage(), location, part, self.run, reading or Reading(), name, fence)
+
+    def _refuse_a_table(self) -> None:
+        if kind := _table_at(self.storage(), self.address.location):
+            raise InputError(f"{self.address.location} is one {kind} table. Name the folder that holds it.")
+
+
+def _storage_for(location: str, run: Run) -> tuple[Storage | None, str]:
+    """None for this machine. The location comes back without any credentials or options."""
+    scheme = location.partition("://")[0].lower() if "://" in location else ""
+    if scheme not in OBJECT_SCHEMES | CLUSTER_SCHEMES:
+        return None, location
+    from samewise.connectors.lakes.url import StoreUrl
+
+    url = StoreUrl.parse(location)
+    if run.engine is not run.engine.embedded and not url.has_settings:
+        from samewise.connectors.spark.container import spark_of
+        from samewise.connectors.spark.storage import SparkStorage
+
+        storage = SparkStorage(spark_of(run, location))
+        if scheme in CLUSTER_SCHEMES or storage.reaches(f"{scheme}://{url.authority}"):
+            return storage, location
+    if scheme in CLUSTER_SCHEMES:
+        raise InputError(
+            f"Only Spark reads {scheme}:// locations, with its own credentials. Add --engine spark."
+        )
+    require_extra("lake", "fsspec")
+    from samewise.connectors.lakes.objects import ObjectStorage
+
+    return ObjectStorage(url, run), url.plain
+
+
+def _open(
+    storage: Storage | None,
+    location: str,
+    part: str | None,
+    run: Run,
+    reading: Reading,
+    name: str | None,
+    fence: str | None,
+) -> Container:
+    shown = name or (location if part is None else f"{location}#{part}")
+    files = storage or LocalStorage()
+    on_spark = run.engine is not run.engine.embedded
+    if kind := _table_at(files, location):
+        container = _open_table(kind, files, location, part, run, shown, fence)
+    elif on_spark and (scanned := _open_on_cluster(files, location, part, run, reading, shown)):
+        return scanned
+    else:
+        container = open_files(location, part, run, reading, storage, name)
+        if isinstance(container, FileContainer):
+            _refuse_parts_of_tables(container.file_set, shown)
+    return on_engine(container)
+
+
+def on_engine(container: Container) -> Container:
+    """A container of the embedded engine, as the run's engine reads it best."""
+    if container.run.engine is container.run.engine.embedded:
+        return container
+    from samewise.connectors.spark.files import on_executors
+
+    return on_executors(container)
+
+
+def _open_table(
+    kind: str, storage: Storage, location: str, version: str | None, run: Run, name: str, fence: str | None
+) -> Container:
+    from samewise.connectors.lakes.place import Place
+
+    if kind == "Hudi":
+        raise InputError(
+            f"{name} is a Hudi table, which only Spark reads. Name it as catalog://#SCHEMA.TABLE."
+        )
+    place = Place.of(storage, location, fence, name)
+    if kind == "Delta":
+        require_extra("lake", "deltalake")
+        from samewise.connectors.lakes.delta import open_delta
+
+        return open_delta(run, name, place, version)
+    require_extra("lake", "pyiceberg")
+    from samewise.connectors.lakes.iceberg_sources import open_iceberg
+
+    return open_iceberg(run, name, place, version)
+
+
+def _open_on_cluster(
+    storage: Storage, location: str, part: str | None, run: Run, reading: Reading, name: str
+) -> Container | None:
+    from samewise.connectors.spark.files import FORMATS, SparkFiles
+    from samewise.connectors.spark.storage import SparkStorage
+
+    if not isinstance(storage, SparkStorage) or part:
+        return None
+    file_set = FileSet.at(storage, location)
+    formats = {reading.format or format_by_name(file.name) or "parquet" for file in file_set.files}
+    if len(formats) != 1 or not formats <= set(FORMATS):
+        return None
+    _refuse_parts_of_tables(file_set, name)
+    return SparkFiles(run, name, file_set, formats.pop())
+
+
+def _table_at(storage: Storage, location: str) -> str | None:
+    """The format of the table whose folder, or metadata file, this is."""
+    folder = location.rstrip("/")
+    if folder.endswith(ICEBERG_METADATA):
+        return "Iceberg"
+    if not storage.is_local and glob.has_magic(folder):
+        return None
+    if storage.is_folder(f"{folder}/_delta_log"):
+        return "Delta"
+    if storage.is_folder(f"{folder}/.hoodie"):
+        return "Hudi"
+    if storage.is_folder(metadata := f"{folder}/metadata"):
+        return (
+            "Iceberg" if any(name.endswith(ICEBERG_METADATA) for name in storage.children(metadata)) else None
+        )
+    return None
+
+
+def _refuse_parts_of_tables(file_set: FileSet, name: str) -> None:
+    """A table's folder also holds the files of other versions. One file, named in full, may be read."""
+    storage, location = file_set.storage, file_set.location
+    if file_set.alias or not (glob.has_magic(location) or storage.is_folder(location)):
+        return
+    for folder in dict.fromkeys(_folders(file_set)):
+        if kind := _table_at(storage, folder):
+            raise InputError(
+                f"{name} holds files of the {kind} table {folder}, and only the table knows which of their rows "
+                "are current. Name the table itself, with a filter for a part of it."
+            )
+
+
+def _folders(file_set: FileSet) -> Iterator[str]:
+    """Every folder above the files that may be a table's."""
+    storage = file_set.storage
+    for path in dict.fromkeys(file_set.shown(file).rpartition("/")[0] for file in file_set.files):
+        top, parts = ("", os.path.realpath(path).split(os.sep)) if storage.is_local else _split_url(path)
+        for depth in range(len(parts), 0, -1):
+            # In a store each look is a request, and partitions are many.
+            if storage.is_local or "=" not in parts[depth - 1]:
+                yield top + "/".join(parts[:depth])
+    for hidden in file_set.passed_over:
+        if "/_delta_log/" in hidden:
+            yield f"{file_set.location.rstrip('/')}/{hidden.partition('/_delta_log/')[0]}"
+
+
+def _split_url(url: str) -> tuple[str, list[str]]:
+    scheme, mark, rest = url.partition("://")
+    return scheme + mark, rest.split("/")

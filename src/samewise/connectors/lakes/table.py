@@ -1,0 +1,120 @@
+"""One version of a table whose own library says which files and rows it has."""
+
+from __future__ import annotations
+
+import glob
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from samewise.connectors.arrow import readable
+from samewise.connectors.base import Partition
+from samewise.connectors.local import EmbeddedContainer
+from samewise.errors import InputError
+from samewise.run import Run
+
+if TYPE_CHECKING:
+    from samewise.expressions import Expression
+
+NULL_KEY = "__HIVE_DEFAULT_PARTITION__"
+_PART = "samewise_partition"
+_FILE = "samewise_file"
+
+
+class LakeTable(EmbeddedContainer):
+    """A format calls `declare`, and then `scan_files` or `read_rows`. The files of a version never change."""
+
+    def __init__(
+        self, run: Run, name: str, table_format: str, schema: pa.Schema, written: int | None
+    ) -> None:
+        """`written` is when the version was, in milliseconds."""
+        super().__init__(run)
+        self.name, self.format = name, table_format
+        self._schema, self._written = schema, written
+        self._engine = run.engine.embedded
+        self._empty = readable(schema.empty_table(), name)
+
+    def declare(
+        self, partition_fields: Sequence[str], names: Sequence[str], keys: dict[str, pa.Array]
+    ) -> None:
+        """For each data file: the name of its partition, and the value of each field that is constant in it."""
+        self.partition_fields, self._names = tuple(partition_fields), sorted(set(names))
+        self._keys = {f"f{self._schema.names.index(field)}": values for field, values in keys.items()}
+        self._declared = pa.table({_PART: pa.array(names, pa.string()), **self._keys})
+
+    def can_scan(self, paths: Sequence[str | None]) -> bool:
+        """Whether the engine can open these files, and loses nothing of these fields."""
+        names = {name.casefold() for name in (*self._schema.names, _FILE)}
+        return bool(paths) and None not in paths and len(names) > len(self._schema.names)
+
+    def scan_files(self, paths: Sequence[str | None]) -> None:
+        """Read Parquet in place. Every row must be current, and every field found by its name."""
+        engine, sql = self._engine, self._engine.sql
+        listed = ", ".join(sql.literal(glob.escape(str(path))) for path in paths)
+        files = (
+            f"read_parquet([{listed}], union_by_name = true, hive_partitioning = false, filename = '{_FILE}')"
+        )
+        stored = {name.casefold() for name, _ in engine.columns(f"SELECT * FROM {files}")}
+        declared = engine.keep(
+            f"SELECT * FROM {engine.register(self._declared.append_column(_FILE, pa.array(paths)))}"
+        )
+        due = engine.columns(f"SELECT * FROM {engine.register(self._empty)}")
+        columns = []
+        for name, (column, due_type) in zip(self._schema.names, due, strict=True):
+            value = f"data.{sql.name(name)}" if name.casefold() in stored else "NULL"
+            columns.append(
+                f"CAST({f'declared.{column}' if column in self._keys else value} AS {due_type}) AS {column}"
+            )
+        rows = f"{files} AS data"
+        if self.partition_fields:
+            rows += f" JOIN {declared} AS declared USING ({_FILE})"
+            columns.append(f"declared.{_PART}")
+        self._scan(f"(SELECT {', '.join(columns)} FROM {rows})")
+
+    def read_rows(self, batches: Iterable[tuple[pa.RecordBatch, pa.Array]]) -> None:
+        """Load the rows that the library gives, each with the name of its partition. They may spill to disk."""
+        self.run.log(f"Reading {self.name} through its library, which applies deletions and renamed fields.")
+        schema = self._empty.schema.append(pa.field(_PART, pa.string()))
+        named = (
+            readable(batch, self.name).append_column(_PART, partition).cast(schema)
+            for batch, partition in batches
+        )
+        self._scan(self._engine.load(pa.RecordBatchReader.from_batches(schema, named)))
+
+    def _scan(self, source: str) -> None:
+        self.scan_from(f"(SELECT {', '.join(self._empty.schema.names)} FROM {source})", self._schema.names)
+        self.source = source
+
+    def estimate_rows(self) -> int:
+        return int(self._engine.value(f"SELECT count(*) FROM {self.source}"))
+
+    def partitions(self, where: Expression | None = None) -> list[Partition] | None:
+        if not self.partition_fields:
+            return None
+        counts = dict(self._engine.fetch(f"SELECT {_PART}, count(*) FROM {self.rows(where)} GROUP BY 1"))
+        return [Partition(name, counts.get(name, 0)) for name in sorted({*self._names, *counts})]
+
+    def partitions_in_scope(self, where: Expression) -> list[Partition] | None:
+        read = {f"f{self.fields.index(field)}" for field in where.fields(self.fields, self.name)}
+        if not read <= self._keys.keys():  # Such as a moment, of which the partition keeps only the day.
+            return super().partitions_in_scope(where)
+        declared = self._engine.keep(f"SELECT * FROM {self._engine.register(self._declared)}")
+        chosen = self._engine.fetch(f"SELECT DISTINCT {_PART} FROM {declared} WHERE {self.translate(where)}")
+        names = {name for (name,) in chosen}
+        return [part for part in self.partitions(where) or () if part.name in names]
+
+    def last_modified(self) -> datetime | None:
+        return None if self._written is None else datetime.fromtimestamp(self._written / 1000, UTC)
+
+
+def moment_named(version: str, name: str, others: str) -> datetime:
+    """A version that is given as a moment. `others` says how else it might have been given."""
+    try:
+        moment = datetime.fromisoformat(version)
+    except ValueError:
+        raise InputError(
+            f"In {name}, {version!r} is not a version. Give {others}, or a moment such as 2026-01-31T08:00."
+        ) from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -1,0 +1,1 @@
+"""What Spark's executors read for themselves: DataFrames, catalogue tables and files."""

@@ -1,0 +1,83 @@
+"""Digests on the executors: with Spark's own hash, or with the portable one that databases can match."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from samewise.connectors.base import Container
+from samewise.connectors.databases.portable import SCHEME, Speller, Values
+from samewise.connectors.hashing import Buckets, HashPlan, Operand
+from samewise.connectors.local import EngineHasher
+from samewise.engine.spark.engine import SparkEngine
+from samewise.engine.spark.sql import SparkPrimitives
+from samewise.fields import MOMENTS, Field, FieldType, Kind
+
+_SQL = SparkPrimitives()
+
+
+class SparkHasher(EngineHasher):
+    """The list of buckets is sent to every executor, so that picking their rows shuffles nothing."""
+
+    def __init__(self, container: Container, engine: SparkEngine) -> None:
+        super().__init__(container)
+        self._spark = engine
+
+    def digest(self, plan: HashPlan, modulus: int, within: Buckets | None = None) -> str:
+        return super().digest(plan, modulus, within and self._broadcast(within))
+
+    def fetch(self, plan: HashPlan, buckets: Buckets, fields: Sequence[Field]) -> str:
+        return super().fetch(plan, self._broadcast(buckets), fields)
+
+    def _broadcast(self, buckets: Buckets) -> Buckets:
+        return replace(buckets, table=self._spark.broadcast(buckets.table))
+
+
+@dataclass(frozen=True)
+class _SparkSpeller(Speller):
+    def spelled(self, operand: Operand, value: str) -> str:
+        own, other = operand.field.type, operand.other.type
+        if own.kind is not Kind.FLOAT:
+            return super().spelled(operand, _SQL.to_text(value, own) if own.kind in MOMENTS else value)
+        if other == own:
+            # Java may print a needless digit. Against the same type, that can only make a suspect.
+            return self.trimmed.format(_by_java(f"CAST({value} AS DOUBLE)"))
+        return self.trimmed.format(
+            _SQL.to_text(value, FieldType(Kind.FLOAT, single=own.single and not other.single))
+        )
+
+
+def _by_java(double: str) -> str:
+    """Without an exponent where databases print none. This spares a call of Python for each row."""
+    text = f"CAST({double} AS STRING)"
+    return f"IF(abs({double}) BETWEEN 1e-4 AND 1e15, CAST(CAST({text} AS DECIMAL(38,22)) AS STRING), {text})"
+
+
+_SPELLER = _SparkSpeller(
+    joined=lambda values: (
+        f"""concat_ws(',', {", ".join(f"coalesce(CAST({v} AS STRING), '')" for v in values)})"""
+    ),
+    sha256="CAST(conv(substr(sha2({}, 256), 1, 15), 16, 10) AS BIGINT)",
+    sha256_of_bytes="sha2({}, 256)",
+    first_bytes="lower(hex(substr({}, 1, 17)))",
+    octets="octet_length({})",
+    trimmed=r"regexp_replace(CAST({} AS STRING), '^(-?[0-9]+)(?:([.][0-9]*[1-9])0*|[.]0+)\\z', '$1$2')",
+    appended="(CAST({} AS STRING) || '{}')",
+    text="CAST({} AS STRING)",
+    guarded="IF({0} = '' OR contains({0}, ','), '!' || sha2({0}, 256), {0})",
+)
+
+
+class PortableSparkHasher(SparkHasher):
+    nanos_per_value = 200
+
+    def __init__(self, container: Container, engine: SparkEngine) -> None:
+        super().__init__(container, engine)
+        self.scheme = SCHEME
+
+    def accepts(self, operand: Operand, timezone: str) -> bool:
+        return _SPELLER.accepts(operand, timezone)
+
+    def key_hash(self, operands: Sequence[Operand], column: Values, timezone: str) -> str:
+        return _SPELLER.key_hash(operands, column)
+
+    def row_hash(self, operands: Sequence[Operand], column: Values, timezone: str) -> str:
+        return _SPELLER.row_hash(operands, column)

@@ -1,0 +1,134 @@
+"""Spark's spelling of the primitives, for a session with the settings of `session.py`."""
+
+import re
+from collections.abc import Sequence
+
+from samewise.engine.primitives import Primitives
+from samewise.fields import MOMENTS, FieldType, Kind
+
+NANOS_MEMBERS = {False: "samewise_nanos", True: "samewise_utc_nanos"}
+"""Spark's timestamps end at microseconds. Finer ones are a struct of one BIGINT, named by whether it is zoned."""
+
+_PLAIN_TYPES = {Kind.BOOLEAN: "BOOLEAN", Kind.INTEGER: "BIGINT", Kind.DATE: "DATE", Kind.BINARY: "BINARY"}
+_END_ANCHOR = re.compile(r"(?<!\\)\$(?=$|[|)])")
+_MARKS_IN_A_WORD = 63
+_LIMB_BITS = 21
+
+
+class SparkPrimitives(Primitives):
+    dialect = "spark"
+    text_type = "STRING"
+
+    def name(self, identifier: str) -> str:
+        return "`" + identifier.replace("`", "``") + "`"
+
+    def literal(self, text: str) -> str:
+        return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
+
+    def type_name(self, field_type: FieldType) -> str:
+        if field_type.is_text:
+            return self.text_type
+        match field_type.kind:
+            case Kind.DECIMAL:
+                return f"DECIMAL({field_type.precision},{field_type.scale})"
+            case Kind.FLOAT:
+                return "FLOAT" if field_type.single else "DOUBLE"
+            case Kind.TIMESTAMP if field_type.nanos:
+                return f"STRUCT<{NANOS_MEMBERS[field_type.zoned]}: BIGINT>"
+            case Kind.TIMESTAMP:
+                return "TIMESTAMP" if field_type.zoned else "TIMESTAMP_NTZ"
+            case kind:
+                return _PLAIN_TYPES[kind]
+
+    def from_nanos(self, count: str, zoned: bool) -> str:
+        """A timestamp in nanoseconds, from their count since 1970."""
+        return f"CASE WHEN {count} IS NOT NULL THEN named_struct('{NANOS_MEMBERS[zoned]}', {count}) END"
+
+    def lower(self, text: str) -> str:
+        return f"lower(translate({text}, '\u0130\u03a3', 'i\u03c3'))"  # The two that Java treats specially.
+
+    def matches(self, text: str, pattern: str) -> str:
+        whole = rf"\A(?:{pattern})\z"
+        return f"({text} RLIKE {self.literal(whole)})"
+
+    def replace_all(self, text: str, pattern: str, replacement: str) -> str:
+        pattern = _END_ANCHOR.sub(r"\\z", pattern)  # Java's $ also matches before a last newline.
+        constant = re.sub(r"[\\$]", r"\\\g<0>", replacement)
+        return f"regexp_replace({text}, {self.literal(pattern)}, {self.literal(constant)})"
+
+    def to_text(self, value: str, field_type: FieldType) -> str:
+        if field_type.is_text:
+            return value
+        if field_type.kind is Kind.BINARY:
+            return rf"('\\x' || lower(hex({value})))"
+        if field_type.kind is Kind.FLOAT:
+            return f"samewise_{'single' if field_type.single else 'double'}_text(CAST({value} AS DOUBLE))"
+        if field_type.kind in MOMENTS:
+            ticks, infinity = self._ticks(value, field_type)
+            finite = self._nanos_text(value, field_type) if field_type.nanos else self._calendar_text(value)
+            return (
+                f"CASE {ticks} WHEN {infinity} THEN 'infinity' WHEN -{infinity} THEN '-infinity' "
+                f"ELSE {finite} || '{'+00' * field_type.zoned}' END"
+            )
+        return f"CAST({value} AS STRING)"
+
+    def _calendar_text(self, moment: str) -> str:
+        after_year = f"regexp_replace(CAST({moment} AS STRING), '^-?[0-9]+(-..-..)', '$1 (BC)')"
+        return (
+            f"CASE WHEN year({moment}) < 1 THEN format_string('%04d', 1 - year({moment})) || {after_year} "
+            f"ELSE replace(CAST({moment} AS STRING), '+', '') END"
+        )
+
+    def _nanos_text(self, moment: str, field_type: FieldType) -> str:
+        ticks, _ = self._ticks(moment, field_type)
+        seconds = f"substr(CAST(timestamp_micros({self.micros(moment, field_type)}) AS STRING), 1, 19)"
+        fraction = f"'.' || lpad(CAST(pmod({ticks}, 1000000000) AS STRING), 9, '0')"
+        return f"{seconds} || " + self.replace_all(fraction, r"\.?0+$", "")
+
+    def _ticks(self, moment: str, field_type: FieldType) -> tuple[str, int]:
+        """The count of its smallest unit since 1970, and the count that stands for infinity."""
+        if field_type.kind is Kind.DATE:
+            return f"unix_date({moment})", 2**31 - 1
+        if field_type.nanos:
+            return f"({moment}).{NANOS_MEMBERS[field_type.zoned]}", 2**63 - 1
+        return f"unix_micros(CAST({moment} AS TIMESTAMP))", 2**63 - 1
+
+    def micros(self, moment: str, field_type: FieldType) -> str:
+        ticks, infinity = self._ticks(moment, field_type)
+        if field_type.kind is Kind.DATE:
+            return f"try_multiply(CAST({ticks} AS BIGINT), 86400000000)"
+        micros = f"{ticks} DIV 1000 - IF({ticks} % 1000 < 0, 1, 0)" if field_type.nanos else ticks
+        return f"CASE WHEN {ticks} NOT IN ({infinity}, -{infinity}) THEN {micros} END"
+
+    def spare_nanos(self, moment: str, field_type: FieldType) -> str:
+        return f"pmod({self._ticks(moment, field_type)[0]}, 1000)" if field_type.nanos else "0"
+
+    def parse_micros(self, text: str) -> str:
+        return f"unix_micros(TRY_CAST({text} AS TIMESTAMP))"
+
+    def localize(self, micros: str, timezone: str) -> str:
+        clock = f"CAST(timestamp_micros({micros}) AS TIMESTAMP_NTZ)"
+        return f"unix_micros(CAST(convert_timezone({self.literal(timezone)}, 'UTC', {clock}) AS TIMESTAMP))"
+
+    def json_number(self, number: str, safe: str, text: str) -> str:
+        return f"CASE WHEN {safe} THEN CAST({number} AS VARIANT) ELSE CAST({text} AS VARIANT) END"
+
+    def hash(self, values: Sequence[tuple[str, FieldType]]) -> str:
+        # xxhash64 passes over a NULL, so that (NULL, 1) would hash like (1, NULL). Words of marks tell them apart.
+        marks = [
+            f"IF({value} IS NULL, {1 << at % _MARKS_IN_A_WORD}L, 0L)" for at, (value, _) in enumerate(values)
+        ]
+        words = [
+            " | ".join(marks[at : at + _MARKS_IN_A_WORD]) for at in range(0, len(marks), _MARKS_IN_A_WORD)
+        ]
+        # It also sees storage, not value: 1 differs from 1L.
+        held = [f"CAST({value} AS {self.type_name(field_type)})" for value, field_type in values]
+        return f"shiftrightunsigned(xxhash64({', '.join([*words, *held])}), 1)"
+
+    def wide_sum(self, hashes: str) -> str:
+        # Three sums of 21 bits each stay in machine words, for 2^42 rows. One sum of decimals is far slower.
+        limbs = (
+            f"CAST(sum(shiftright({hashes}, {shift}) & {(1 << _LIMB_BITS) - 1}) AS DECIMAL(19,0)) * {1 << shift}BD"
+            for shift in range(0, 63, _LIMB_BITS)
+        )
+        return f"({' + '.join(limbs)})"

@@ -1,0 +1,192 @@
+import json
+import shutil
+import struct
+import zlib
+from datetime import date
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from deltalake import DeltaTable, write_deltalake
+from pyroaring import BitMap
+
+import samewise
+from samewise.connectors.registry import open_datastore, open_side
+from samewise.errors import InputError, SourceError
+from samewise.expressions import parse_filter
+
+ORDERS = pa.table(
+    {
+        "id": [1, 2, 3, 4],
+        "day": [date(2026, 1, 1), date(2026, 1, 1), date(2026, 1, 2), None],
+        "city": ["München/Süd", "München/Süd", "01%20", "a b"],
+    }
+)
+
+
+@pytest.fixture
+def orders(tmp_path):
+    write_deltalake(tmp_path / "orders", ORDERS, partition_by=["day", "city"])
+    return tmp_path / "orders"
+
+
+def commit(table, *actions):
+    log = table / "_delta_log"
+    log.mkdir(parents=True, exist_ok=True)
+    (log / f"{len(list(log.glob('*.json'))):020}.json").write_text("\n".join(map(json.dumps, actions)))
+
+
+def first_commit(table, kind):
+    lines = (table / "_delta_log" / f"{0:020}.json").read_text().splitlines()
+    return [action[kind] for action in map(json.loads, lines) if kind in action]
+
+
+def delete_by_vector(table, add, rows):
+    """Mark rows of a file as deleted, as the Delta protocol lays it out. `deltalake` only reads such vectors."""
+    bitmap = struct.pack("<IQI", 1681511377, 1, 0) + BitMap(rows).serialize()
+    (table / "vector.bin").write_bytes(
+        b"\1" + struct.pack(">I", len(bitmap)) + bitmap + struct.pack(">I", zlib.crc32(bitmap))
+    )
+    vector = {
+        "storageType": "p",
+        "pathOrInlineDv": (table / "vector.bin").as_uri(),
+        "offset": 1,
+        "sizeInBytes": len(bitmap),
+        "cardinality": len(rows),
+    }
+    features = {"readerFeatures": ["deletionVectors"], "writerFeatures": ["deletionVectors"]}
+    commit(
+        table,
+        {"protocol": {"minReaderVersion": 3, "minWriterVersion": 7, **features}},
+        {"remove": {"path": add["path"], "dataChange": True}},
+        {"add": add | {"deletionVector": vector}},
+    )
+
+
+def sizes(parts):
+    return {part.name: part.rows for part in parts}
+
+
+def test_only_the_rows_of_the_named_version_count(orders):
+    DeltaTable(orders).delete("id = 2")
+    assert samewise.diff(ORDERS, f"{orders}#0").equal
+    result = samewise.diff(f"{orders}#0", orders, key="id")
+    assert [(row.status, row.key) for row in result.sample] == [("removed", {"id": 2})]
+    assert samewise.diff(orders, f"{orders}#2999-01-01").equal
+
+
+def test_rows_in_a_deletion_vector_are_gone_and_an_emptied_partition_counts_as_none(orders, run):
+    delete_by_vector(orders, next(add for add in first_commit(orders, "add") if "01-02" in add["path"]), [0])
+    assert samewise.diff(ORDERS.take([0, 1, 3]), orders).equal
+    chosen = open_side(orders, run).partitions_in_scope(parse_filter("day >= '2026-01-01'"))
+    assert sizes(chosen) == {"day=2026-01-01/city=München/Süd": 2, "day=2026-01-02/city=01%20": 0}
+
+
+def test_a_field_is_found_by_its_mapped_name(tmp_path):
+    (table := tmp_path / "mapped").mkdir()
+    pq.write_table(pa.table({"b": [1, 2], "a": [7, 8]}), table / "part.parquet")
+    fields = [
+        {
+            "name": name,
+            "type": "long",
+            "nullable": True,
+            "metadata": {"delta.columnMapping.id": at + 1, "delta.columnMapping.physicalName": stored},
+        }
+        for at, (name, stored) in enumerate([("a", "b"), ("b", "a")])
+    ]
+    metadata = {
+        "id": "mapped",
+        "format": {"provider": "parquet", "options": {}},
+        "schemaString": json.dumps({"type": "struct", "fields": fields}),
+        "partitionColumns": [],
+        "configuration": {"delta.columnMapping.mode": "name", "delta.columnMapping.maxColumnId": "2"},
+    }
+    add = {
+        "path": "part.parquet",
+        "partitionValues": {},
+        "size": (table / "part.parquet").stat().st_size,
+        "modificationTime": 0,
+        "dataChange": True,
+    }
+    commit(
+        table,
+        {"protocol": {"minReaderVersion": 2, "minWriterVersion": 5}},
+        {"metaData": metadata},
+        {"add": add},
+    )
+    assert samewise.diff(pa.table({"a": [1, 2], "b": [7, 8]}), table).equal
+
+
+def test_a_table_that_needs_an_unknown_feature_is_refused(orders):
+    features = {"readerFeatures": ["newWayToDelete"], "writerFeatures": ["newWayToDelete"]}
+    commit(orders, {"protocol": {"minReaderVersion": 3, "minWriterVersion": 7, **features}})
+    with pytest.raises(SourceError, match="newWayToDelete"):
+        samewise.diff(ORDERS, orders)
+
+
+def test_fields_and_members_that_came_later_are_null_in_older_files(tmp_path):
+    later = pa.table({"id": [2], "place": [{"x": 3, "y": 4}], "note": ["new"]})
+    write_deltalake(tmp_path, pa.table({"id": [1], "place": [{"x": 1}]}))
+    write_deltalake(tmp_path, later, mode="append", schema_mode="merge")
+    due = pa.table({"id": [1, 2], "place": [{"x": 1, "y": None}, {"x": 3, "y": 4}], "note": [None, "new"]})
+    assert samewise.diff(due, tmp_path).equal
+
+
+def test_partitions_are_the_declared_ones(orders, run):
+    write_deltalake(orders, ORDERS.slice(0, 1), mode="append")
+    table = open_side(orders, run)
+    assert (table.format, table.partition_fields) == ("delta", ("day", "city"))
+    assert sizes(table.partitions(parse_filter("id <> 3"))) == {
+        "day=2026-01-01/city=München/Süd": 3,
+        "day=2026-01-02/city=01%20": 0,
+        "day=__HIVE_DEFAULT_PARTITION__/city=a b": 1,
+    }
+
+
+def test_a_table_with_no_files_has_its_fields(orders):
+    DeltaTable(orders).delete()
+    result = samewise.diff(ORDERS, orders)
+    assert (result.removed, result.schema.only_left) == (4, [])
+
+
+@pytest.mark.parametrize("side", ["orders/day=2026-01-01", "orders/**/*.parquet", "ord*", "."])
+def test_its_files_are_never_read_as_a_bare_folder(orders, side):
+    with pytest.raises(InputError, match="holds files of the Delta table"):
+        samewise.diff(ORDERS, f"{orders.parent}/{side}")
+
+
+@pytest.mark.parametrize(
+    ("version", "message"),
+    [("7", "The latest is 0"), ("2001-01-01", "no version as old"), ("old", "not a version")],
+)
+def test_a_version_that_is_not_there_is_an_error(orders, version, message):
+    with pytest.raises(InputError, match=message):
+        samewise.diff(ORDERS, f"{orders}#{version}")
+
+
+def test_a_missing_data_file_is_an_error(orders):
+    shutil.rmtree(orders / "day=2026-01-02")
+    with pytest.raises(samewise.SamewiseError, match="day=2026-01-02"):
+        samewise.diff(ORDERS, orders)
+
+
+def test_a_confined_datastore_reads_its_tables_but_no_file_outside(orders, tmp_path, run):
+    assert open_datastore(str(tmp_path), run, confined=True).open("orders#0").estimate_rows() == 4
+    with pytest.raises(InputError, match="is one Delta table"):
+        open_datastore(str(orders), run).containers()
+    clone = tmp_path / "inner" / "clone"
+    adds = [{"add": add | {"path": f"file://{orders}/{add['path']}"}} for add in first_commit(orders, "add")]
+    commit(clone, *({kind: first_commit(orders, kind)[0]} for kind in ("protocol", "metaData")), *adds)
+    assert samewise.diff(orders, clone).equal
+    with pytest.raises(InputError, match="outside the datastore"):
+        open_datastore(str(clone.parent), run, confined=True).open("clone")
+
+
+def test_a_table_in_s3_is_read_as_a_table(orders, bucket):
+    DeltaTable(orders).delete("id = 2")
+    url = bucket.put_folder("lake/orders", orders)
+    assert samewise.diff(ORDERS, url, key="id").removed == 1
+    assert samewise.diff(ORDERS, f"{url}?endpoint={bucket.server.endpoint}#0").equal
+    for part in (f"{url}/day=2026-01-01", f"{bucket.url}/lake"):
+        with pytest.raises(InputError, match="holds files of the Delta table"):
+            samewise.diff(ORDERS, part)

@@ -1,0 +1,151 @@
+import shutil
+from datetime import datetime
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
+from pyiceberg.transforms import DayTransform
+from pyiceberg.typedef import Record
+from pyiceberg.types import StringType
+
+import samewise
+from samewise.connectors.registry import open_datastore, open_side
+from samewise.errors import InputError, SourceError
+from samewise.expressions import parse_filter
+
+ORDERS = pa.table(
+    {
+        "id": [1, 2, 3],
+        "placed": [datetime(2026, 1, 1, 8), datetime(2026, 1, 1, 9), datetime(2026, 1, 2, 8)],
+        "city": ["São Paulo", "São Paulo", None],
+    }
+)
+SIDE = "iceberg://shop#sales.orders"
+
+
+@pytest.fixture
+def orders(iceberg_catalog):
+    table = iceberg_catalog.create_table("sales.orders", ORDERS.schema)
+    table.append(ORDERS)
+    return table
+
+
+@pytest.fixture
+def folder(orders, tmp_path):
+    return tmp_path / "warehouse" / "sales" / "orders"
+
+
+def add_delete_file(table, path, rows, **described):
+    """`pyiceberg` reads such files, but writes none."""
+    pq.write_table(rows, path)
+    file = DataFile.from_args(
+        file_path=str(path),
+        file_format=FileFormat.PARQUET,
+        partition=Record(),
+        record_count=len(rows),
+        file_size_in_bytes=path.stat().st_size,
+        **described,
+    )
+    file.spec_id = 0
+    with table.transaction() as transaction, transaction.update_snapshot().fast_append() as update:
+        update.append_data_file(file)
+
+
+def test_a_snapshot_is_named_by_id_tag_or_moment(orders):
+    first = orders.current_snapshot().snapshot_id
+    orders.manage_snapshots().create_tag(first, "audit").commit()
+    orders.delete("id = 2")
+    for version in (first, "audit"):
+        result = samewise.diff(f"{SIDE}#{version}", f"{SIDE}#2999-01-01", key="id")
+        assert [(row.status, row.key) for row in result.sample] == [("removed", {"id": 2})]
+    for version, message in (
+        ("1", "no snapshot for 1"),
+        ("2001-01-01", "no snapshot"),
+        ("audti", "audit, main"),
+    ):
+        with pytest.raises(InputError, match=message):
+            samewise.diff(ORDERS, f"{SIDE}#{version}")
+
+
+def test_a_folder_is_read_by_its_newest_metadata_and_says_so(orders, folder):
+    first = orders.metadata_location
+    orders.delete("id = 2")
+    result = samewise.diff(first, folder, key="id")
+    assert result.removed == 1
+    assert ["newest metadata file" in notice for notice in result.notices] == [True]
+    shutil.copy(first.removeprefix("file://"), folder / "metadata" / "00002-failed.metadata.json")
+    with pytest.raises(InputError, match="Cannot tell which metadata file"):
+        samewise.diff(ORDERS, folder)
+    with pytest.raises(InputError, match="holds files of the Iceberg table"):
+        samewise.diff(ORDERS, folder / "data")
+
+
+def test_a_copied_folder_does_not_pass_by_reading_the_original(folder, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "copy", ignore=shutil.ignore_patterns("*.parquet"))
+    with pytest.raises(SourceError, match="copied or moved"):
+        samewise.diff(folder, copy)
+
+
+def test_position_deletes_are_applied(orders, tmp_path):
+    (task,) = orders.scan().plan_files()
+    deleted = pa.table({"file_path": [task.file.file_path], "pos": [1]})
+    add_delete_file(orders, tmp_path / "deletes.parquet", deleted, content=DataFileContent.POSITION_DELETES)
+    assert samewise.diff(ORDERS.take([0, 2]), SIDE).equal
+
+
+def test_equality_deletes_are_refused(orders, tmp_path):
+    described = {"content": DataFileContent.EQUALITY_DELETES, "equality_ids": [1]}
+    add_delete_file(orders, tmp_path / "deletes.parquet", pa.table({"id": [2]}), **described)
+    with pytest.raises(SourceError, match="has equality deletes"):
+        samewise.diff(ORDERS, SIDE)
+
+
+def test_a_renamed_field_keeps_its_values(orders):
+    orders.update_schema().rename_column("city", "town").commit()
+    assert samewise.diff(ORDERS.rename_columns({"city": "town"}), SIDE).equal
+
+
+def test_a_field_that_is_dropped_and_added_again_is_empty(orders):
+    orders.update_schema().delete_column("city").commit()
+    orders.update_schema().add_column("city", StringType()).commit()
+    assert samewise.diff(ORDERS, SIDE, key="id").changed_by_field == {"city": 2}
+
+
+def test_partitions_follow_the_spec_that_each_file_was_written_with(iceberg_catalog, run):
+    table = iceberg_catalog.create_table("sales.orders", ORDERS.schema)
+    assert samewise.diff(ORDERS, SIDE).removed == 3
+    table.update_spec().add_identity("city").commit()
+    table.append(ORDERS)
+    chosen = open_side(SIDE, run).partitions_in_scope(parse_filter("city IS NOT NULL"))
+    assert [(part.name, part.rows) for part in chosen] == [("city=São Paulo", 2)]
+    table.update_spec().remove_field("city").add_field("placed", DayTransform(), "day").commit()
+    table.append(ORDERS)
+    container = open_side(SIDE, run)
+    assert container.partition_fields == ("placed", "city")
+    assert {part.name: part.rows for part in container.partitions(parse_filter("id < 3"))} == {
+        "city=São Paulo": 2,
+        "city=null": 0,
+        "day=2026-01-01": 2,
+        "day=2026-01-02": 0,
+    }
+
+
+def test_a_namespace_is_a_datastore(orders, run):
+    datastore = open_datastore("iceberg://shop#sales", run)
+    assert [listed.name for listed in datastore.containers()] == ["orders"]
+    assert datastore.open("ORDERS").estimate_rows() == 3
+    with pytest.raises(InputError, match=r"Did you mean 'sales\.orders'"):
+        open_side("iceberg://shop#sales.ordres", run)
+    with pytest.raises(SourceError, match="PYICEBERG_CATALOG__OTHER__URI"):
+        open_side("iceberg://other#sales.orders", run)
+
+
+def test_a_table_in_s3_is_read_by_its_folder_or_its_catalogue(bucket, monkeypatch, request):
+    monkeypatch.setenv("PYICEBERG_CATALOG__SHOP__S3__ENDPOINT", bucket.server.endpoint)
+    monkeypatch.setenv("PYICEBERG_CATALOG__SHOP__S3__REGION", "us-east-1")
+    catalog = request.getfixturevalue("iceberg_catalog")
+    assert {"s3.endpoint", "s3.region"} <= catalog.properties.keys()  # Or else the library would ask AWS.
+    catalog.create_table("sales.orders", ORDERS.schema, f"{bucket.url}/orders").append(ORDERS)
+    assert samewise.diff(f"{bucket.url}/orders", ORDERS).equal
+    assert samewise.diff(SIDE, ORDERS).equal
