@@ -30,11 +30,11 @@ _VALUE = {
 """For the kinds with many spellings of one value: SQL that is equal wherever the values are."""
 
 
-def lend_fields(left: Container, right: Container) -> None:
+def lend_fields(left: Container, right: Container, key: Sequence[str] | None = None) -> None:
     """A zero-byte file has no header, and so lacks no field: it takes those of the other side."""
     for own, other in ((left, right), (right, left)):
         if (cells := as_cells(own)) and cells.is_blank:
-            cells.lend_fields([field.name for field in other.fields])
+            cells.lend_fields([field.name for field in other.fields] or key or ["column1"])
 
 
 @dataclass(frozen=True)
@@ -104,8 +104,9 @@ class Settling:
         sure = {
             side: self._cells[side].survey.is_sure(name, field.wanted) for side, name in field.untyped.items()
         }
-        glanced = self._glanced(field)
-        return all(sure.values()) or any(sure[side] and glanced[side].type.kind is Kind.TEXT for side in sure)
+        if all(sure.values()):
+            return True
+        return any(sure[side] and own.type.kind is Kind.TEXT for side, own in self._glanced(field).items())
 
     def _may_assume(self, field: _Open) -> bool:
         options = self._options

@@ -5,6 +5,7 @@ import pytest
 import samewise
 from samewise import Reading, SamewiseError
 from samewise.connectors.files.limits import MAX_FIELDS, MAX_ROW_BYTES
+from samewise.connectors.registry import open_side
 
 ROWS = [{"id": 1, "name": "Zoë"}, {"id": 2, "name": "b"}]
 CLEAN = "id,name\n1,Zoë\n2,b\n"
@@ -134,6 +135,7 @@ def test_what_first_shows_far_into_a_file_is_read_all_the_same(write, late, name
         (b"1\n2,b\n", "has 1 cell, but"),
         (b"1", "has 1 cell, but"),
         (b'1,"a\n2,b\n', "not closed"),
+        (b'1,"a,""', "not closed"),
         (b'1,"a"b\n', "after its closing quote"),
         (b"1,\xff\n", "not UTF-8 text"),
     ],
@@ -167,6 +169,16 @@ def test_a_broken_row_is_an_error_with_its_file_and_line(write, before, row, cau
 def test_what_cannot_be_read_faithfully_is_refused(write, read, content, settings, message):
     with pytest.raises(SamewiseError, match=message):
         read(write("a.csv", content), **settings)
+
+
+@pytest.mark.parametrize("cell", ['"a, ,b"', '"a\r\n1,b\r\n2,c\r\n"', "abc"])
+def test_no_row_is_lost_or_made_up_where_the_readers_buffers_meet(write, run, monkeypatch, cell):
+    monkeypatch.setattr("samewise.connectors.files.grid.MAX_ROW_BYTES", 251)
+    rows = [(f",{'x' * (number % 37)}", cell.strip('"')) for number in range(3_000)]
+    lines = (f'"{first}",{cell}' if '"' in cell else f"_{first[1:]},{cell}" for first, _ in rows)
+    container = open_side(write("a.csv", "\r\n".join(["a,b", *lines])), run)
+    found = run.engine.fetch(container.select(container.fields))
+    assert sorted((first[1:], second) for first, second in found) == sorted((a[1:], b) for a, b in rows)
 
 
 def test_a_first_row_that_looks_like_data_is_pointed_out(write, read):

@@ -96,8 +96,12 @@ def test_one_of_several_sheets_must_be_named(save):
         samewise.diff(f"{book}#Order", TWIN)
 
 
-def test_an_error_cell_is_not_an_empty_one(save, read):
-    assert read(save(Orders=[["id", "v"], [1, "#N/A"]])).first_rows == [{"id": 1, "v": "#N/A"}]
+def test_an_error_cell_is_never_taken_for_an_empty_one_in_silence(save, read):
+    book = save(Orders=[["id", "v"], [1, "#N/A"]])
+    if book.suffix == ".xls":
+        assert "cannot tell an empty cell from an error" in read(book).notices[0]
+    else:
+        assert read(book).first_rows == [{"id": 1, "v": "#N/A"}]
 
 
 def test_a_workbook_is_a_datastore_of_sheets(save, run):

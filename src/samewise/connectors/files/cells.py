@@ -113,10 +113,9 @@ class CellsContainer(FileContainer):
     def _context(self, name: str) -> Context:
         grids = self._grids.values()
         return Context(
-            self._reading.decimal_mark,
+            self._reading.decimal_mark or ("." if any(name in grid.with_points for grid in grids) else None),
             self._reading.date_format,
-            frozenset("." if any(name in grid.with_points for grid in grids) else ""),
-            max((grid.delimiter for grid in grids), key=lambda delimiter: delimiter.startswith(";"))[0],
+            delimiter=max((grid.delimiter[0] for grid in grids), key=lambda delimiter: delimiter == ";"),
             only_dates=self._typed_by_file,
         )
 

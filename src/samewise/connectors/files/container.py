@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from samewise.connectors.base import Partition
-from samewise.connectors.files.listing import FileSet
+from samewise.connectors.files.listing import File, FileSet
 from samewise.connectors.local import EmbeddedContainer
-from samewise.errors import SamewiseError, TransientError
 from samewise.fields import Field, loose_name
 from samewise.run import Run
 
@@ -38,14 +37,12 @@ class FileContainer(EmbeddedContainer):
         engine = self.run.engine.embedded
         columns = [f"f{position}" for position in range(len(names))]
         source = f"({query}) AS contents({', '.join([*columns, FILE_COLUMN])})"
-        # A field inside the files outranks a folder of its name, which would otherwise hide its values.
-        inside = {loose_name(name) for name in names}
-        keys = {key: values for key, values in self._folder_keys().items() if loose_name(key) not in inside}
+        keys = folder_keys(self.file_set.files, names)
         self.partition_fields = tuple(keys)
         if keys:
             lists = {FILE_COLUMN: ([file.path for file in self.file_set.files], "VARCHAR")}
             lists |= {
-                f"f{len(names) + at}": (values, _key_type(values)) for at, values in enumerate(keys.values())
+                f"f{len(names) + at}": (values, key_type(values)) for at, values in enumerate(keys.values())
             }
             unnested = ", ".join(
                 f"CAST(unnest([{', '.join('NULL' if v is None else engine.sql.literal(v) for v in values)}]) "
@@ -58,21 +55,6 @@ class FileContainer(EmbeddedContainer):
         if names or keys:
             self.scan_from(f"(SELECT * EXCLUDE ({FILE_COLUMN}) FROM {source})", [*names, *keys])
         self.source = source
-
-    def _folder_keys(self) -> dict[str, list[str | None]]:
-        """Each `key=value` folder below the container's root, with its value for each file."""
-        by_file = [
-            {
-                unquote(key): unquote(value)
-                for key, mark, value in (part.partition("=") for part in folders)
-                if mark
-            }
-            for *folders, _ in (file.name.split("/") for file in self.file_set.files)
-        ]
-        return {
-            key: [None if keys.get(key) == _HIVE_NULL else keys.get(key) for keys in by_file]
-            for key in dict.fromkeys(key for keys in by_file for key in keys)
-        }
 
     def select_with_file(self, fields: Sequence[Field], where: Expression | None = None) -> str | None:
         if len(self.file_set.files) < 2:
@@ -110,17 +92,25 @@ class FileContainer(EmbeddedContainer):
         return datetime.fromtimestamp(max(file.modified for file in self.file_set.files), UTC)
 
     def confirm_unchanged(self) -> None:
-        try:
-            unchanged = self.file_set.unchanged()
-        except SamewiseError:
-            unchanged = False
-        if not unchanged:
-            raise TransientError(
-                f"{self.name} changed while it was being read. Run again when it is complete."
-            )
+        self.file_set.confirm_unchanged(self.name)
 
 
-def _key_type(values: Sequence[str | None]) -> str:
+def folder_keys(files: Sequence[File], inside: Sequence[str]) -> dict[str, list[str | None]]:
+    """Each `key=value` folder below the container's root, with its value for each file.
+
+    A field `inside` the files outranks a folder of its name, which would otherwise hide its values.
+    """
+    pairs = ((part.partition("=") for part in file.name.split("/")[:-1]) for file in files)
+    by_file = [{unquote(key): unquote(value) for key, mark, value in folders if mark} for folders in pairs]
+    outranked = set(map(loose_name, inside))
+    return {
+        key: [None if keys.get(key) == _HIVE_NULL else keys.get(key) for keys in by_file]
+        for key in dict.fromkeys(key for keys in by_file for key in keys)
+        if loose_name(key) not in outranked
+    }
+
+
+def key_type(values: Sequence[str | None]) -> str:
     """A folder key is a number or a date only if every value is one, spelled plainly."""
     present = {value for value in values if value is not None}
     if present and all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", value) for value in present):

@@ -50,15 +50,17 @@ class FolderDatastore(Datastore):
 
     def _locate(self, name: str) -> tuple[str, str | None]:
         """Where a container is, and its sheet if the name is BOOK#SHEET."""
-        entries, sheet = self._entries(), None
+        entries, sheet = self._entries(name), None
+        if name not in entries:
+            entries = self._entries()
         if "#" in name and name not in entries and name not in entries.values():
             name, _, sheet = name.partition("#")
         as_path = name not in entries and (glob.has_magic(name) or "/" in name or name in entries.values())
         entry = name if as_path else entries[find_container(name, entries, self.address.location)]
         return f"{self.address.location.rstrip('/')}/{entry}", sheet
 
-    def _entries(self) -> dict[str, str]:
-        """The file or folder of each container, by the container's name."""
+    def _entries(self, prefix: str = "") -> dict[str, str]:
+        """The file or folder of each container whose name starts so, by that name."""
         storage, location = self.storage(), self.address.location
         if not storage.is_folder(location):
             storage.find(location)  # Names the nearest, if there is no such thing.
@@ -68,7 +70,7 @@ class FolderDatastore(Datastore):
         stems = {
             entry: entry if is_folder else split_name(entry)[0]
             for entry, is_folder in storage.children(location).items()
-            if not is_marker(entry) and (is_folder or is_data(entry))
+            if entry.startswith(prefix) and not is_marker(entry) and (is_folder or is_data(entry))
         }
         # With both NATION.csv and NATION.parquet, neither may be taken for NATION.
         uses = Counter(stems.values())

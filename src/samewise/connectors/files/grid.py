@@ -39,17 +39,31 @@ class Grid:
     """Looks, however slowly, for the row on which DuckDB failed."""
 
 
-def csv_options(dialect: Dialect, width: int, line_end: str, null_string: str | None, *, header: bool) -> str:
-    """Options that leave DuckDB nothing to guess.
+@dataclass(frozen=True)
+class CsvScan:
+    """A clean file, described so that DuckDB is left nothing to guess."""
 
-    It reads no rows at all, and says nothing, in two cases: when it must find the line end and the header
-    holds a line break; and when the line end is CRLF and `strict_mode`, which is on anyway, is named.
-    """
-    columns = ", ".join(f"f{at}: 'VARCHAR'" for at in range(width))
-    nulls = "" if null_string is None else f", nullstr={_literal(null_string)}, allow_quoted_nulls=false"
-    return (
-        f"auto_detect=false, compression='none', header={header}, columns={{{columns}}}, "
-        f"delim={_literal(dialect.delimiter)}, quote={_literal(dialect.quote)}, "
-        f"escape={_literal(dialect.escape)}, new_line={line_end!r}, "
-        f"max_line_size={MAX_ROW_BYTES}, buffer_size={MAX_ROW_BYTES}{nulls}"
-    )
+    dialect: Dialect
+    width: int
+    null_string: str | None
+    line_end: str = "\n"
+    header: bool = True
+    has_quotes: bool = True
+
+    def options(self) -> str:
+        """Each of these avoids a way in which DuckDB 2.0 loses rows without an error.
+
+        Left to find the line end, it reads no rows if the header holds a line break. Given CRLF together
+        with `strict_mode`, which is on anyway, it reads none either. And a thread that starts in the middle
+        of a file must guess whether it is inside quotes: when it errs, it drops or invents rows.
+        """
+        dialect, columns = self.dialect, ", ".join(f"f{at}: 'VARCHAR'" for at in range(self.width))
+        nulls = ""
+        if self.null_string is not None:
+            nulls = f", nullstr={_literal(self.null_string)}, allow_quoted_nulls=false"
+        return (
+            f"auto_detect=false, compression='none', header={self.header}, columns={{{columns}}}, "
+            f"delim={_literal(dialect.delimiter)}, quote={_literal(dialect.quote)}, "
+            f"escape={_literal(dialect.escape)}, new_line={self.line_end!r}, parallel={not self.has_quotes}, "
+            f"max_line_size={MAX_ROW_BYTES}, buffer_size={MAX_ROW_BYTES}{nulls}"
+        )

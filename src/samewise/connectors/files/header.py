@@ -77,6 +77,8 @@ def count_titles(rows: Sequence[Row]) -> int:
     2
     """
     rows = rows[: 4 * _MOST_TITLE_ROWS]
+    if rows and 0 < _filled(rows[0]) == max(map(len, rows)):
+        return 0
     used = [at for at, row in enumerate(rows) if _filled(row)]
     if not used:
         return 0

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from samewise.connectors.files.suffixes import is_marker, may_hold_rows
-from samewise.errors import InputError, SourceError, no_such
+from samewise.errors import InputError, SamewiseError, SourceError, TransientError, no_such
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,8 @@ class LocalStorage(Storage):
 
     def children(self, location: str) -> dict[str, bool]:
         try:
-            return {entry.name: entry.is_dir() for entry in Path(location).iterdir()}
+            with os.scandir(location) as entries:
+                return {entry.name: entry.is_dir() for entry in entries}
         except OSError as error:
             raise SourceError(f"Cannot read {location}: {error.strerror}.") from error
 
@@ -147,8 +148,13 @@ class FileSet:
         )
         return "/".join([*fixed, file.name])
 
-    def unchanged(self) -> bool:
-        return FileSet.at(self.storage, self.location).files == self.files
+    def confirm_unchanged(self, name: str) -> None:
+        try:
+            unchanged = FileSet.at(self.storage, self.location).files == self.files
+        except SamewiseError:
+            unchanged = False
+        if not unchanged:
+            raise TransientError(f"{name} changed while it was being read. Run again when it is complete.")
 
 
 def _names(location: str, file: File) -> bool:

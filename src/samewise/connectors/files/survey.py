@@ -102,8 +102,7 @@ class Survey:
         return frozenset(marks)
 
     def _context(self, name: str) -> Context:
-        context = self.contexts[name]
-        return context if context.marks_nearby else replace(context, marks_nearby=self._marks)
+        return replace(self.contexts[name], marks_nearby=self._marks)
 
     def _companions(self, name: str, notation: Notation, wanted: FieldType | None) -> Iterable[Notation]:
         context = self._context(name)

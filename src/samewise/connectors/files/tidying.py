@@ -67,6 +67,8 @@ class Tidier:
         while True:
             self.run.raise_if_cancelled()
             more = next(text, None)
+            while more and len(more) < len(unfinished) and (piece := next(text, "")):
+                more += piece  # Doubling, so that a long row is not matched over and over.
             records = self.dialect.records(unfinished + (more or ""))
             # Only the first record can have grown over many pieces.
             if records and len(records[0].encode(errors="replace")) >= MAX_ROW_BYTES:

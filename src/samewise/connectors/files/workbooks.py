@@ -14,7 +14,7 @@ from typing import Any
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
 from samewise.connectors.files.dialect import Dialect
-from samewise.connectors.files.grid import Grid, NewPath, csv_options
+from samewise.connectors.files.grid import CsvScan, Grid, NewPath
 from samewise.connectors.files.header import read_header
 from samewise.connectors.files.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_field_count
 from samewise.connectors.reading import Reading
@@ -32,7 +32,7 @@ _REWRITES = {
         ),
         rb'\1 t="str"><v>' + _UNCALCULATED.encode() + rb"</v></c>",
     ),
-    b'value-type="error"': (re.compile(rb' office:string-value=""(?=[^<>]*value-type="error")'), b""),
+    b'value-type="error"': (re.compile(rb'(?: office:string-value="")? calcext:value-type="error"'), b""),
 }
 _FAILURES = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 
@@ -68,7 +68,7 @@ def sheet_grid(path: Path, name: str, sheet: str | None, reading: Reading, new_p
     notices = header.notices
     if not zipfile.is_zipfile(path) and not all(map(all, kept)):
         notices += ("cannot tell an empty cell from an error such as #N/A in this format; save it as xlsx",)
-    options = csv_options(Dialect(), width, "\r\n", reading.null_string, header=True)
+    options = CsvScan(Dialect(), width, reading.null_string, "\r\n").options()
     return Grid(
         (copy,), header.names, "read_csv", options, notices, len(body) - len(kept), with_points=with_points
     )
