@@ -69,7 +69,7 @@ def _first_look(
         if options.repair is not None:
             from samewise.differ.repair import target_of
 
-            target_of(right)  # So that a side that cannot be repaired is refused before the long work.
+            target_of(right, options.repair)  # What cannot be repaired is refused before the long work.
         look = look_at(left, right, options, run)
         layout, suspects, counts = look.layout, look.suspects, look.differences.count()
         _check_balance(suspects, counts, options, layout)
@@ -119,7 +119,7 @@ def _followed_up(look: Look, summary: DiffSummary, options: DiffOptions, run: Ru
         if options.repair is not None:
             from samewise.differ.repair import write_repair
 
-            repair, cautions = write_repair(look, options, run)
+            repair, cautions = write_repair(look, options.repair, options, run)
             summary = replace(summary, repair=repair, notices=[*summary.notices, *cautions])
     return Comparison(with_masked_remarks(summary, options), look.differences, look.scopes)
 

@@ -58,7 +58,7 @@ class DiffOptions:
     strategy: Strategy = "auto"
     lacking_field_differs: bool = False
     """A listed field that the right side lacks is a difference, as in a check, and not an error."""
-    mask: Mask = Mask()
+    mask: Mask = field(default_factory=Mask)
     """Fields that are compared, but whose values are never shown."""
     explain: bool = False
     recheck: int = 0

@@ -1,0 +1,1 @@
+"""How each database spells the statements of a repair. Nothing here runs one."""

@@ -1,0 +1,49 @@
+"""Why the sides differ: patterns that are counted over every differing row.
+
+Each pattern must be more than chance would give, so that noise has no finding. None bears on the verdict.
+"""
+
+from samewise.differ.explain.cells import Cells
+from samewise.differ.explain.evidence import Evidence, Found
+from samewise.differ.explain.lone import duplicates, tail
+from samewise.differ.explain.numbers import number_causes
+from samewise.differ.explain.segments import segments
+from samewise.differ.explain.text import null_causes, text_causes
+from samewise.differ.explain.times import time_causes
+from samewise.differ.look import Look
+from samewise.differ.options import DiffOptions
+from samewise.differ.summary import Finding
+from samewise.run import Run
+
+_CAUSES = (null_causes, text_causes, number_causes, time_causes)
+
+
+def explain(look: Look, options: DiffOptions, run: Run) -> tuple[list[Finding], int]:
+    """The findings, causes before places and the largest first, and the rows that they leave uncovered."""
+    counts = look.differences.count()
+    if not any(counts.by_status.values()):
+        return [], 0
+    run.progress("Looking for causes")
+    evidence = Evidence(look, counts.by_status, run)
+    findings: list[Finding] = []
+    uncovered = [f"SELECT id FROM {evidence.table} WHERE status <> 'changed'"]
+    for position, pair in look.layout.numbered(look.layout.values):
+        if pair.name in counts.by_field:
+            cells = Cells(evidence, position, pair)
+            found, rest = cells.weigh([cause for causes in _CAUSES for cause in causes(cells)])
+            findings += found
+            uncovered.append(f"SELECT id FROM {rest}")
+
+    lag = tail(evidence)
+    of_rows: list[Found] = [*lag, *duplicates(evidence), *segments(evidence, apart_from=lag)]
+    findings += [found.finding for found in of_rows]
+    findings.sort(key=lambda finding: (finding.kind == "segment", -finding.rows))
+    rest = f"SELECT DISTINCT id FROM ({' UNION ALL '.join(uncovered)}) AS uncovered"
+    for found in of_rows:
+        rest += f" EXCEPT {found.ids}"
+    hidden = [name for name in _revealed(findings) if options.mask.hides(name)]
+    return [finding.masked(hidden) for finding in findings], evidence.count(rest)
+
+
+def _revealed(findings: list[Finding]) -> set[str]:
+    return {name for finding in findings for name in finding.reveals}

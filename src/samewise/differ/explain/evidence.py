@@ -1,0 +1,87 @@
+"""The differing rows, numbered, and the sides from which they came."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from samewise.differ.layout import column
+from samewise.differ.look import Look
+from samewise.differ.options import Status
+from samewise.differ.pairs import SideName
+from samewise.differ.summary import Finding
+from samewise.errors import InputError, SourceError, TransientError
+from samewise.expressions import Expression, Untranslatable
+from samewise.run import Run
+
+_MOST_MEASURES = 500
+
+
+@dataclass(frozen=True)
+class Found:
+    """A finding about whole rows."""
+
+    finding: Finding
+    ids: str
+    """A query of the `id` of each row that it covers."""
+
+
+class Evidence:
+    def __init__(self, look: Look, by_status: Mapping[Status, int], run: Run) -> None:
+        self.look, self.by_status, self.run = look, by_status, run
+        self.layout, self.engine, self.sql = look.layout, run.engine, run.engine.sql
+        differences = look.differences
+        self.table = self.engine.keep(
+            f"SELECT *, row_number() OVER (ORDER BY {differences.order()}) AS id FROM {differences.table}"
+        )
+        """The columns of `Differences.table`, and `id`."""
+
+    def count(self, query: str) -> int:
+        return int(self.engine.value(f"SELECT count(*) FROM ({query}) AS counted"))
+
+    def ids_passing(self, side: SideName, condition: Expression, among: str) -> str | None:
+        """A query of the rows, `among` some, whose values on one side pass. None if that cannot be told."""
+        positions = {field.name: position for position, field in self.layout.fields(side).items()}
+        container = self.look.scope(side).container
+        try:
+            test = condition.sql(
+                self.sql.dialect,
+                container.fields,
+                container.name,
+                lambda field: column(side, positions[field.name]),
+                self.run.now,
+            )
+            return (
+                f"SELECT id FROM {self.engine.keep(f'SELECT id FROM {self.table} WHERE {among} AND {test}')}"
+            )
+        except (Untranslatable, InputError, SourceError) as error:
+            self._pass_over(error, [condition])
+            return None
+
+    def measure(self, side: SideName, measures: Sequence[Expression]) -> list[Any]:
+        """Aggregates over every row of a side, worked out where it lives. None for one that cannot be."""
+        if len(measures) > _MOST_MEASURES:
+            return [
+                *self.measure(side, measures[:_MOST_MEASURES]),
+                *self.measure(side, measures[_MOST_MEASURES:]),
+            ]
+        scope = self.look.scope(side)
+        try:
+            return list(scope.container.aggregate(measures, (), scope.where)[0]) if measures else []
+        except SourceError as error:
+            fields = scope.container.fields
+            parses = any(field.type.spelled for each in measures for field in each.fields(fields, ""))
+            if isinstance(error, TransientError) or not parses:
+                raise
+            if len(measures) > 1:
+                return [value for each in measures for value in self.measure(side, [each])]
+            self._pass_over(error, measures)
+            return [None]
+
+    def _pass_over(self, error: Exception, expressions: Sequence[Expression]) -> None:
+        """A field that is held as text may have a value, such as `n/a`, that is not of its type."""
+        names = ", ".join(name for each in expressions for name in each.names)
+        self.run.log(f"No pattern can be looked for in {names} ({type(error).__name__}).")
+
+
+def rows_of(number: int) -> str:
+    return f"{number:,} row{'' if number == 1 else 's'}"

@@ -1,0 +1,142 @@
+"""What happens to text on its way, and values of any type that went missing."""
+
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import replace
+
+from samewise.differ.explain.cells import DIRECTIONS, Cause, Cells, Direction, dominant
+from samewise.differ.options import Comparator
+from samewise.fields import Kind
+
+_ACCENTED = "".join(
+    letter for letter in map(chr, range(0xC0, 0x180)) if unicodedata.normalize("NFD", letter)[0].isascii()
+)
+_BARE = "".join(unicodedata.normalize("NFD", letter)[0] for letter in _ACCENTED)
+_AS_WINDOWS_1252 = bytes(range(0x80, 0xA0)).decode("cp1252", "ignore")
+_MISREAD = f"(?s).*[\xc2-\xf4][\x80-\xbf{_AS_WINDOWS_1252}].*"
+"""The first two bytes of a character in UTF-8, each read as a character of its own."""
+_NOT_ASCII = r"[^\x00-\x7f]"
+_COMBINING = "[\u0300-\u036f]"
+
+
+def null_causes(cells: Cells) -> Iterator[Cause]:
+    for whole, lossy, side in DIRECTIONS:
+        gone = f"{lossy}_value IS NULL AND {whole}_value IS NOT NULL"
+        back = f"{whole}_value IS NULL AND {lossy}_value IS NOT NULL"
+        yield Cause(
+            "nulled",
+            f"{lossy}_value IS NULL AND {whole}_text = ''",
+            f"is NULL on the {side} where the other side has empty text",
+            "--empty-as-null",
+        )
+        # Where values are merely drawn afresh, as many NULLs go as come.
+        if (
+            dominant(
+                cells.commonest(
+                    f"CASE WHEN {gone} THEN 1 WHEN {back} THEN 2 END", f"coalesce({whole}_text, '?') <> ''"
+                )
+            )
+            == 1
+        ):
+            yield Cause("nulled", f"{gone} AND {whole}_text <> ''", f"is NULL on the {side} only", share=0.2)
+        yield Cause(
+            "nulled", f"{lossy}_text = '' AND {whole}_text <> ''", f"is empty on the {side} only", share=0.2
+        )
+
+
+def text_causes(cells: Cells) -> Iterator[Cause]:
+    pair = cells.pair
+    if pair.form.kind is Kind.TEXT:
+        yield from _spelling(cells)
+        for direction in DIRECTIONS:
+            yield from _encoding(cells, direction)
+            yield from _truncation(cells, direction)
+    if pair.left.type.is_text or pair.right.type.is_text:
+        for whole, lossy, side in DIRECTIONS:
+            yield Cause(
+                "leading_zeros",
+                f"{cells.sql.matches(f'{whole}_text', '0[0-9]+')} AND {cells.sql.matches(f'{lossy}_text', '[0-9]+')} "
+                f"AND length({lossy}_text) < length({whole}_text) "
+                f"AND lpad({lossy}_text, CAST(length({whole}_text) AS INT), '0') = {whole}_text",
+                f"lacks its leading zeros on the {side}",
+            )
+
+
+def _spelling(cells: Cells) -> Iterator[Cause]:
+    def same_under(relaxed: Comparator) -> str:
+        return replace(cells.pair, comparator=relaxed.over(cells.pair.comparator)).same("l_value", "r_value")
+
+    blanks, case = same_under(Comparator(ignore_whitespace=True)), same_under(Comparator(ignore_case=True))
+    both = same_under(Comparator(ignore_whitespace=True, ignore_case=True))
+    yield Cause("whitespace", blanks, "differs only in whitespace", "--ignore-whitespace")
+    yield Cause("case", case, "differs only in case", "--ignore-case")
+    yield Cause(
+        "case",
+        f"CASE WHEN lower(l_text) <> lower(r_text) AND {both} THEN NOT {blanks} END",
+        "differs only in case and whitespace",
+        "--ignore-case --ignore-whitespace",
+    )
+
+
+def _encoding(cells: Cells, direction: Direction) -> Iterator[Cause]:
+    sql, side = cells.sql, direction.side
+    whole, lossy = f"{direction.whole}_text", f"{direction.lossy}_text"
+
+    def alike_but_for(pattern: str) -> str:
+        return f"{sql.replace_all(whole, pattern, '?')} = {sql.replace_all(lossy, pattern, '?')}"
+
+    def count(text: str, pattern: str) -> str:
+        return f"(length({text}) - length({sql.replace_all(text, pattern, '')}))"
+
+    longer, foreign = f"length({lossy}) > length({whole})", f"({_NOT_ASCII}|[?])+"
+    marks = "[?\ufffd]"
+    tests = {
+        f"holds UTF-8 that was read as Latin-1 or Windows-1252 on the {side}": (
+            f"{longer} AND {sql.matches(lossy, _MISREAD)} AND {alike_but_for(foreign)}"
+        ),
+        f"has a mark in place of characters beyond ASCII on the {side}": (
+            f"{count(whole, _NOT_ASCII)} > 0 AND {count(lossy, marks)} > {count(whole, marks)} "
+            f"AND {alike_but_for(foreign)}"
+        ),
+        f"has accents as characters of their own (NFD) on the {side}": (
+            f"{count(lossy, _COMBINING)} > {count(whole, _COMBINING)} "
+            f"AND {alike_but_for(f'([A-Za-z]{_COMBINING}|{_NOT_ASCII})+')}"
+        ),
+        f"has lost its accents on the {side}": (
+            f"translate({whole}, {sql.literal(_ACCENTED)}, {sql.literal(_BARE)}) = {lossy}"
+        ),
+    }
+    beyond_ascii = f"bit_length({whole} || {lossy}) > 8 * length({whole} || {lossy})"
+    for says, test in tests.items():
+        yield Cause("encoding", f"CASE WHEN {beyond_ascii} THEN {test} END", says)
+
+
+def _truncation(cells: Cells, direction: Direction) -> Iterator[Cause]:
+    whole, lossy = f"{direction.whole}_text", f"{direction.lossy}_text"
+    begins = f"{lossy} <> '' AND substr({whole}, 1, CAST(length({lossy}) AS INT)) = {lossy}"
+    octets = f"bit_length({lossy}) / 8"
+    ((spare, widest),) = cells.evidence.engine.fetch(
+        f"SELECT max({octets} - length({lossy})), max({octets}) FROM {cells.table} "
+        f"WHERE {begins} AND rtrim({whole}) <> {lossy}"
+    )
+    if widest is None:
+        return
+    if limit := dominant(cells.commonest(f"length({lossy})", begins)):
+        # A database may also drop the blank at which it happened to cut.
+        cut = f"substr({whole}, 1, {limit})"
+        yield Cause(
+            "truncation",
+            f"length({whole}) > {limit} AND {lossy} IN ({cut}, rtrim({cut}))",
+            f"is cut at {limit:,} character{'s' * (limit > 1)} on the {direction.side}",
+            least=1 if limit >= 10 else 2,
+            share=0.2,
+        )
+    if spare:
+        following = f"substr({whole}, 1, CAST(length({lossy}) AS INT) + 1)"
+        yield Cause(
+            "truncation",
+            f"{begins} AND bit_length({following}) > {8 * int(widest)}",
+            f"is cut at {int(widest):,} bytes on the {direction.side}",
+            least=2,
+            share=0.5,
+        )

@@ -1,0 +1,169 @@
+"""What happens to times on their way: a shift, a time zone with its summer time, a lost fraction."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from samewise.differ.explain.cells import DIRECTIONS, Cause, Cells, dominant
+from samewise.differ.forms import common_form
+from samewise.engine.conversions import Converter
+from samewise.expressions import compose
+from samewise.fields import MOMENTS, Kind
+from samewise.quantities import format_duration
+
+_SECOND = 10**9
+_HOUR = 3600 * _SECOND
+_DAY = 24 * _HOUR
+_UNITS = {
+    "day": _DAY,
+    "hour": _HOUR,
+    "minute": 60 * _SECOND,
+    "second": _SECOND,
+    "millisecond": 10**6,
+    "microsecond": 10**3,
+}
+_SHIFT = "(r_nanos - l_nanos)"
+_ZONES = (
+    "Europe/London Europe/Berlin Europe/Athens America/Halifax America/New_York America/Chicago America/Denver "
+    "America/Los_Angeles America/Anchorage America/Santiago Australia/Adelaide Australia/Sydney Pacific/Auckland"
+)
+"""One for each of the usual offsets and calendars of summer time."""
+_MID_YEAR, _TURN_OF_YEAR = [6, 7, 8], [12, 1, 2]
+_SURE = 0.95
+"""The share of rows that a calendar must fit. The days on which the clocks change fit only in part."""
+_FAR = 60_000 * _DAY
+_EPOCH = datetime(1970, 1, 1, 12, tzinfo=UTC)
+
+
+class _Seasons(NamedTuple):
+    zone: str
+    summer: int
+    winter: int
+    is_its_offset: bool
+    """The shifts are the zone's own distance from UTC, and do not merely follow its calendar."""
+
+
+def time_causes(cells: Cells) -> Iterator[Cause]:
+    if not cells.are_times:
+        return
+    for whole, lossy, side in DIRECTIONS:
+        for name, unit in _UNITS.items():
+            yield Cause(
+                "rounding",
+                f"{lossy}_nanos % {unit} = 0 AND {whole}_nanos % {unit} <> 0 AND abs({_SHIFT}) < {unit}",
+                f"keeps only whole {name}s on the {side}",
+                cells.flag("--time-tolerance", format_duration(unit)),
+                least=2,
+                share=0.3,
+            )
+    shifts = [(int(shift), rows) for shift, rows in cells.commonest(_SHIFT, f"abs({_SHIFT}) < {_FAR // 2}")]
+    if seasonal := _seasonal(cells, shifts):
+        yield seasonal
+    elif shift := dominant(shifts):
+        hours, rest = divmod(shift, _HOUR)
+        every_row = shifts[0][1] == cells.evidence.look.suspects.rows[0] - cells.evidence.by_status["removed"]
+        # The names of the fixed zones have their sign reversed, and either side may be the one without a zone.
+        fixed = [
+            f"Etc/GMT{each:+d}" for each in (hours, -hours) if -14 <= each <= 12 and not rest and every_row
+        ]
+        yield _shifted(cells, [shift], f"is {_moved(shift)} on the right", fixed)
+
+
+def _shifted(cells: Cells, shifts: list[int], says: str, zones: list[str]) -> Cause:
+    test = f"{_SHIFT} IN ({', '.join(map(str, shifts))})"
+    zone = next((zone for zone in zones if _is_undone_in(zone, cells, test)), None)
+    reach = cells.flag("--time-tolerance", format_duration(max(map(abs, shifts))))
+    like_a_zone = all(shift % (_HOUR // 4) == 0 and abs(shift) < _DAY for shift in shifts)
+    return Cause("offset", test, says, f"--timezone {zone}" if zone else reach, least=2 if like_a_zone else 3)
+
+
+def _is_undone_in(zone: str, cells: Cells, test: str) -> bool:
+    pair = cells.pair
+    if pair.form.kind is Kind.TIME:
+        return False
+    form = common_form(pair.left.type, pair.right.type, zone)
+    same = replace(pair, form=form, converter=Converter(cells.sql, zone)).same("l_value", "r_value")
+    some = f"SELECT * FROM {cells.table} WHERE {test} ORDER BY id LIMIT 1000"
+    return not cells.evidence.count(f"SELECT 1 FROM ({some}) AS cells WHERE NOT {same}")
+
+
+def _seasonal(cells: Cells, shifts: list[tuple[int, int]]) -> Cause | None:
+    """Two shifts an hour apart that take turns with summer time. One of them may be no shift at all."""
+    if not shifts or cells.pair.form.kind is Kind.TIME:
+        return None
+    first = shifts[0][0]
+    if (
+        len(shifts) > 1
+        and abs(shifts[1][0] - first) == _HOUR
+        and dominant([(1, shifts[0][1] + shifts[1][1]), *shifts[2:]])
+    ):
+        seasons = _seasons(cells, first, shifts[1][0])
+    elif abs(first) == _HOUR and dominant(shifts):
+        seasons = _seasons(cells, first, 0)
+    else:
+        return None
+    if seasons is None:
+        return None
+    zones = [seasons.zone] * seasons.is_its_offset
+    if seasons.winter:
+        like = f", as between UTC and {seasons.zone}" * seasons.is_its_offset
+        says = (
+            f"is {_moved(seasons.summer)} on the right in summer and {_moved(seasons.winter)} in winter{like}"
+        )
+        return _shifted(cells, [seasons.summer, seasons.winter], says, zones)
+    if _spares_winter(cells, seasons.zone, shifts[0][1]):
+        return _shifted(cells, [first], f"is {_moved(first)} on the right, in summer only", zones)
+    return None
+
+
+def _seasons(cells: Cells, one: int, other: int) -> _Seasons | None:
+    """The calendar that best tells the rows with one shift from those with the other."""
+    days = cells.evidence.engine.fetch(
+        f"SELECT l_nanos - l_nanos % {_DAY}, {_SHIFT}, count(*) FROM {cells.table} "
+        f"WHERE {_SHIFT} IN ({one}, {other}) AND abs(l_nanos) < {_FAR} GROUP BY 1, 2"
+    )
+    fits: list[tuple[bool, int, _Seasons]] = []
+    for name in _ZONES.split():
+        zone = ZoneInfo(name)
+        noons = [(_EPOCH + timedelta(days=int(day) // _DAY)).astimezone(zone) for day, _, _ in days]
+        offsets = {(noon.utcoffset() or timedelta()) // timedelta(seconds=1) * _SECOND for noon in noons}
+        for summer, winter in [(one, other), (other, one)][: 2 if other else 1]:
+            rows = sum(
+                count
+                for noon, (_, shift, count) in zip(noons, days, strict=True)
+                if shift == (summer if noon.dst() else winter)
+            )
+            own = any(offsets <= {sign * summer, sign * winter} for sign in (1, -1))
+            if rows and rows >= _SURE * sum(count for _, _, count in days):
+                fits.append((own, rows, _Seasons(name, summer, winter, own)))
+    return max(fits, key=lambda fit: fit[:2])[2] if fits else None
+
+
+def _spares_winter(cells: Cells, zone: str, shifted: int) -> bool:
+    """Whether the side has rows in winter at all, and enough of those in summer are shifted to go by."""
+    field = cells.pair.left
+    if field.type.kind not in MOMENTS:
+        return False
+    is_northern = datetime(2020, 7, 1, tzinfo=ZoneInfo(zone)).dst()
+    in_summer, in_winter = cells.evidence.measure(
+        "left",
+        [
+            compose("count_if(month($moment) IN ($months))", moment=field, months=months)
+            for months in ((_MID_YEAR, _TURN_OF_YEAR) if is_northern else (_TURN_OF_YEAR, _MID_YEAR))
+        ],
+    )
+    return bool(in_winter) and (shifted >= 20 or shifted >= in_summer)
+
+
+def _moved(shift: int) -> str:
+    """
+    >>> _moved(-330 * 60 * 10**9)
+    '5 hours 30 minutes earlier'
+    """
+    parts, rest = [], abs(shift)
+    for name, unit in (_UNITS | {"nanosecond": 1}).items():
+        count, rest = divmod(rest, unit)
+        parts += [f"{count:,} {name}{'s' * (count > 1)}"] * bool(count)
+    return f"{' '.join(parts)} {'later' if shift > 0 else 'earlier'}"

@@ -1,0 +1,70 @@
+"""The SQL that would make the right side equal the left. It is written to a file, and never run."""
+
+import shlex
+from collections.abc import Iterator
+from datetime import UTC
+from pathlib import Path
+
+import samewise
+from samewise.connectors.base import Container
+from samewise.connectors.repairs.target import Target
+from samewise.differ.look import Look
+from samewise.differ.options import STATUSES, DiffOptions
+from samewise.differ.repair.refusals import check_safe
+from samewise.differ.repair.statements import Statements
+from samewise.differ.summary import Repair
+from samewise.errors import InputError
+from samewise.output import check_writable, replacing
+from samewise.run import Run
+
+
+def target_of(right: Container, path: str) -> Target:
+    check_writable(path)
+    if target := right.repair_target():
+        return target
+    raise InputError(
+        f"Cannot repair {right.name}: it is not a table in PostgreSQL, MySQL, MariaDB, SQLite or DuckDB. "
+        "Put the table to repair on the right, or take the differing rows with --rows."
+    )
+
+
+def write_repair(look: Look, path: str, options: DiffOptions, run: Run) -> tuple[Repair, list[str]]:
+    """The whole script or none, and what its reader should be told."""
+    run.progress("Writing the repair")
+    target = target_of(look.scope("right").container, path)
+    counts = look.differences.count().by_status
+    due = {status: counts[status] if status in options.only else 0 for status in STATUSES}
+    check_safe(look, target, due)
+    repair = Repair(path, inserts=due["removed"], updates=due["changed"], deletes=due["added"])
+    cautions = list(_cautions(target, repair))
+    statements = Statements(look, target, options.timezone)
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as script:
+        script.writelines(_comment(line) for line in (*_heading(look, target, repair, run), *cautions))
+        script.writelines(f"{line}\n" for line in target.begin)
+        # Deletes come first and inserts last, so that a unique value is given up before it is taken.
+        for status in ("added", "changed", "removed"):
+            if due[status]:
+                script.writelines(f"{line}\n" for line in statements.of(status))
+        script.write("COMMIT;\n")
+    return repair, cautions
+
+
+def _heading(look: Look, target: Target, repair: Repair, run: Run) -> list[str]:
+    left, right = (scope.container.name for scope in look.scopes)
+    return [
+        f"Makes {right} equal {left},",
+        f"as Samewise {samewise.__version__} saw them at {run.now.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC.",
+        f"Deletes: {repair.deletes:,}. Updates: {repair.updates:,}. Inserts: {repair.inserts:,}.",
+        "A statement does nothing if its row has changed since. Compare again afterwards.",
+        f"Run it so that an error stops it: {target.client.format(shlex.quote(Path(repair.path).name))}",
+    ]
+
+
+def _cautions(target: Target, repair: Repair) -> Iterator[str]:
+    if target.triggers and repair.inserts + repair.updates + repair.deletes:
+        yield f"The repair would fire the triggers {', '.join(target.triggers)}. Read them before running it."
+
+
+def _comment(line: str) -> str:
+    """A name may hold a line break, after which the rest would be run."""
+    return f"-- {''.join(character if character.isprintable() else ' ' for character in line)}\n"

@@ -1,0 +1,87 @@
+"""The repairs that would do harm, or would not make the sides equal."""
+
+from collections.abc import Iterator, Mapping
+
+from samewise.connectors.repairs.target import Target
+from samewise.differ.look import Look
+from samewise.differ.options import Status
+from samewise.differ.pairs import SideName
+from samewise.errors import InputError
+from samewise.fields import Field, match_field
+
+
+def check_safe(look: Look, target: Target, due: Mapping[Status, int]) -> None:
+    """`due` has the number of rows of each status that are to be repaired."""
+    for reason in _reasons(look, target, due):
+        raise refusal(look, reason)
+
+
+def refusal(look: Look, reason: str) -> InputError:
+    return InputError(
+        f"The sides differ, but no repair of {look.scope('right').container.name} was written: {reason}"
+    )
+
+
+def _reasons(look: Look, target: Target, due: Mapping[Status, int]) -> Iterator[str]:
+    if lone := [*look.matching.only_left, *look.matching.only_right]:
+        yield f"only one side has {', '.join(lone)}. Alter the table first, or use --exclude."
+    if not any(due.values()):
+        return
+    differences = look.differences
+    statuses = ", ".join(f"'{status}'" for status, rows in due.items() if rows)
+    if differences.engine.fetch(
+        f"SELECT 1 FROM {differences.table} WHERE turn > 0 AND status IN ({statuses}) LIMIT 1"
+    ):
+        yield "the key is repeated, so a statement could not tell the rows apart. Give a unique key."
+    if due["added"]:
+        yield from _against_deletes(look, target)
+    if due["removed"]:
+        yield from _against_inserts(look, target)
+    compared, primary_key = (
+        {pair.right for pair in look.layout.compared},
+        look.scope("right").container.primary_key,
+    )
+    is_unique = primary_key and set(primary_key) <= {field.name for field in compared}
+    if not is_unique and (unguarded := _filtered_by(look, "right") - compared):
+        names = ", ".join(sorted(field.name for field in unguarded))
+        yield f"the filter reads {names}, which is not compared, so a statement could reach rows outside it."
+
+
+def _against_deletes(look: Look, target: Target) -> Iterator[str]:
+    advice = "Leave the deletes out with --only changed,removed"
+    if target.dependants:
+        yield f"deleting its rows would cascade to {', '.join(target.dependants)}. {advice}."
+    if _may_hide_rows(look, "left"):
+        yield f"a row to delete may be on the left, outside the filter. {advice}, or filter by the key alone."
+
+
+def _against_inserts(look: Look, target: Target) -> Iterator[str]:
+    if _may_hide_rows(look, "right"):
+        yield (
+            "a row to insert may be on the right, outside the filter. "
+            "Leave the inserts out with --only changed,added, or filter both sides by the key alone."
+        )
+    ours, theirs = look.layout.fields("left"), look.layout.fields("right")
+    given = {field.name for position, field in theirs.items() if position in ours}
+    for name, slot in target.slots.items():
+        if name in given or slot.computed:
+            continue
+        if match_field(look.scope("left").container.fields, name):
+            yield f"inserted rows would lack {name}, which is not compared. Use --passthrough to copy it."
+        if not (slot.nullable or slot.has_default):
+            yield f"inserted rows would lack {name}, which is NOT NULL and has no default."
+
+
+def _filtered_by(look: Look, side: SideName) -> set[Field]:
+    scope = look.scope(side)
+    return set(scope.where.fields(scope.container.fields, scope.container.name)) if scope.where else set()
+
+
+def _may_hide_rows(look: Look, side: SideName) -> bool:
+    """Whether a row that only the other side showed might be on this one too."""
+    if look.scope(side).where is None:
+        return False
+    return look.scope("left").where != look.scope("right").where or any(
+        not _filtered_by(look, each.side) <= {pair.field(each.side) for pair in look.layout.key}
+        for each in look.scopes
+    )

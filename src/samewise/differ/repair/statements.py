@@ -1,0 +1,91 @@
+"""One statement for each differing row."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from samewise.connectors.repairs.slot import Slot, Unfit
+from samewise.connectors.repairs.target import Target
+from samewise.differ.look import Look
+from samewise.differ.options import Status
+from samewise.differ.repair.carrying import Carrier
+from samewise.differ.repair.refusals import refusal
+from samewise.errors import InputError
+
+_LONGEST_SHOWN = 40
+
+
+class Statements:
+    def __init__(self, look: Look, target: Target, timezone: str) -> None:
+        self._look, self._target, self._engine = look, target, look.differences.engine
+        ours, theirs = look.layout.fields("left"), look.layout.fields("right")
+        self._slots = {at: target.slots[field.name] for at, field in theirs.items() if at in ours}
+        self._carriers = {
+            at: Carrier(ours[at], slot, self._engine.sql, timezone) for at, slot in self._slots.items()
+        }
+        self._key = range(len(look.layout.key))
+        self._values = range(len(self._key), len(look.layout.compared))
+
+    def of(self, status: Status) -> Iterator[str]:
+        write = {"added": self._delete, "changed": self._update, "removed": self._insert}[status]
+        sql, differences = self._engine.sql, self._look.differences
+        columns = [f"d{at}" for at in self._values]
+        for at, carrier in self._carriers.items():
+            columns += [
+                f"{sql.to_text(f'r{at}', self._slots[at].field.type)} AS seen{at}",
+                f"{sql.to_text(f'l{at}', carrier.source.type)} AS text{at}",
+                f"{carrier.converted(f'l{at}')} AS converted{at}",
+            ]
+        rows = f"{differences.table} WHERE status = '{status}' ORDER BY {differences.order()}"
+        for batch in self._engine.stream(f"SELECT {', '.join(columns)} FROM {rows}"):
+            for start in range(0, batch.num_rows, 1024):
+                for row in batch.slice(start, 1024).to_pylist():
+                    try:
+                        yield write(row)
+                    except Unfit as unfit:
+                        raise self._refusal(row, status, unfit) from None
+
+    def _delete(self, row: dict[str, Any]) -> str:
+        return self._target.delete(self._seen(row, self._key), self._seen(row, self._values))
+
+    def _update(self, row: dict[str, Any]) -> str:
+        changed = [at for at in self._values if row[f"d{at}"]]
+        written = [at for at in changed if not self._slots[at].computed]
+        if stuck := [at for at in written if self._slots[at].frozen] if written else changed:
+            raise Unfit(
+                self._slots[stuck[0]], row[f"text{stuck[0]}"], "is for a column that the database generates"
+            )
+        changes = [self._carried(row, at) for at in written]
+        # A column such as updated_at would otherwise take the time of the repair, and differ anew.
+        changes += self._seen(
+            row, [at for at in self._values if self._slots[at].restless and at not in written]
+        )
+        return self._target.update(self._seen(row, self._key), self._seen(row, self._values), changes)
+
+    def _insert(self, row: dict[str, Any]) -> str:
+        written = [self._carried(row, at) for at, slot in self._slots.items() if not slot.computed]
+        return self._target.insert([self._carried(row, at) for at in self._key], written)
+
+    def _seen(self, row: dict[str, Any], positions: Iterable[int]) -> list[tuple[Slot, str | None]]:
+        return [(self._slots[at], row[f"seen{at}"]) for at in positions]
+
+    def _carried(self, row: dict[str, Any], at: int) -> tuple[Slot, str | None]:
+        return self._slots[at], self._carriers[at].carry(row[f"text{at}"], row[f"converted{at}"])
+
+    def _refusal(self, row: dict[str, Any], status: Status, unfit: Unfit) -> InputError:
+        stem = "seen" if status == "added" else "text"
+        key = ", ".join(f"{self._slots[at].field.name} = {_shown(row[f'{stem}{at}'])}" for at in self._key)
+        return refusal(
+            self._look,
+            f"where {key}, the value {_shown(unfit.value)} of {unfit.slot.field.name} {unfit.reason}. "
+            "Alter that column, or use --exclude.",
+        )
+
+
+def _shown(value: str | None) -> str:
+    if value is None:
+        return "NULL"
+    return (
+        repr(value)
+        if len(value) <= _LONGEST_SHOWN
+        else f"{value[:_LONGEST_SHOWN]!r}... ({len(value):,} characters)"
+    )
