@@ -12,6 +12,13 @@ CLEAN = "id,name\n1,Zoë\n2,b\n"
 MANY = "".join(f"{number},{'row ' * 25}\n" for number in range(12_000))
 """More than is read to choose a dialect."""
 
+
+@pytest.fixture(autouse=True)
+def small_shares(monkeypatch):
+    """So that a file with MANY rows is divided among threads, as a large one is."""
+    monkeypatch.setattr("samewise.connectors.files.screening.SHARE_BYTES", 1)
+
+
 FORMS = {
     "clean": (CLEAN, None),
     "no last line end": (CLEAN[:-1], None),
@@ -172,13 +179,20 @@ def test_what_cannot_be_read_faithfully_is_refused(write, read, content, setting
 
 
 @pytest.mark.parametrize("cell", ['"a, ,b"', '"a\r\n1,b\r\n2,c\r\n"', "abc"])
-def test_no_row_is_lost_or_made_up_where_the_readers_buffers_meet(write, run, monkeypatch, cell):
+def test_no_row_is_lost_or_made_up_where_buffers_or_shares_meet(write, run, monkeypatch, cell):
     monkeypatch.setattr("samewise.connectors.files.grid.MAX_ROW_BYTES", 251)
+    monkeypatch.setattr("samewise.connectors.files.screening.CHUNK_BYTES", 997)
+    monkeypatch.setattr("samewise.connectors.files.screening.SHARE_BYTES", 5_000)
     rows = [(f",{'x' * (number % 37)}", cell.strip('"')) for number in range(3_000)]
     lines = (f'"{first}",{cell}' if '"' in cell else f"_{first[1:]},{cell}" for first, _ in rows)
     container = open_side(write("a.csv", "\r\n".join(["a,b", *lines])), run)
     found = run.engine.fetch(container.select(container.fields))
     assert sorted((first[1:], second) for first, second in found) == sorted((a[1:], b) for a, b in rows)
+
+
+def test_the_first_rows_of_a_divided_file_come_first(write, read):
+    seen = read(write("a.csv", "id,name\n" + MANY))
+    assert (seen.rows, [row["id"] for row in seen.first_rows]) == (12_000, list(range(100)))
 
 
 def test_a_first_row_that_looks_like_data_is_pointed_out(write, read):

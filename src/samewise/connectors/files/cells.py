@@ -15,7 +15,7 @@ from samewise.connectors.files.grid import Grid
 from samewise.connectors.files.listing import File, FileSet
 from samewise.connectors.files.meaning import TEXT, Context, Meaning
 from samewise.connectors.files.notation import FLAGS
-from samewise.connectors.files.survey import Survey, Wanted
+from samewise.connectors.files.survey import Survey, Wanted, first_rows
 from samewise.connectors.files.union import field_names, grid_notices, positions
 from samewise.connectors.reading import Reading
 from samewise.errors import InputError, SamewiseError
@@ -92,7 +92,7 @@ class CellsContainer(FileContainer):
             grid = self._grids[files[0]]
             columns = ["CAST(NULL AS VARCHAR)" if at is None else f"f{at}" for at in positions(grid, names)]
             parts = [(file, path) for file in files for path in self._grids[file].paths]
-            paths = ", ".join(literal(glob.escape(str(path))) for _, path in parts)
+            paths = ", ".join(literal(glob.escape(path)) for _, path in parts)
             origin = f"[{', '.join(literal(file.path) for file, _ in parts)}][CAST(file_index AS BIGINT) + 1]"
             yield (
                 f"SELECT {', '.join(columns)}, {origin} AS {FILE_COLUMN} "
@@ -121,17 +121,25 @@ class CellsContainer(FileContainer):
 
     def _explain(self, message: str) -> SamewiseError | None:
         """DuckDB's own report gives neither the true line nor a fix that applies here."""
-        suspects = (grid for grid in self._grids.values() if grid.paths and str(grid.paths[0]) in message)
+        suspects = (grid for grid in self._grids.values() if any(path in message for path in grid.paths))
         return next(filter(None, (grid.explain() for grid in suspects)), None)
 
     def estimate_rows(self) -> int:
-        size = sum(path.stat().st_size for grid in self._grids.values() for path in grid.paths)
+        size = sum(max(file.size, grid.size) for file, grid in self._grids.items())
         return size // (_BYTES_IN_A_CELL * max(len(self.fields), 1))
 
     def column(self, field: Field) -> str:
         meaning = self._meanings.get(field.name) if field.type.kind is not Kind.UNTYPED else None
         cell = super().column(field)
         return cell if meaning is None else f"({meaning.respelled(cell)})"
+
+    def select(
+        self, fields: Sequence[Field], where: Expression | None = None, limit: int | None = None
+    ) -> str:
+        if limit is None:
+            return super().select(fields, where)
+        rows, columns = self.rows(where), [self.column(field) for field in fields]
+        return self.run.engine.adopt(first_rows(columns or ["1"], rows, limit))
 
     def rows(self, where: Expression | None) -> str:
         if where is not None:

@@ -10,7 +10,7 @@ from samewise.connectors.files.dialect import count_lines
 from samewise.connectors.files.grid import CsvScan, Grid, NewPath
 from samewise.connectors.files.header import read_header
 from samewise.connectors.files.limits import MAX_ROW_BYTES, row_too_long
-from samewise.connectors.files.screening import screen
+from samewise.connectors.files.screening import Clean, screen
 from samewise.connectors.files.sniffing import sniff
 from samewise.connectors.files.tidying import Tidier
 from samewise.connectors.reading import Reading
@@ -53,7 +53,14 @@ class DelimitedFile:
         notices = (*sniffed.notices, *header.notices)
         if not (reading.encoding or decoding.is_utf8(encoding)):
             notices = (decoding.encoding_notice(encoding), *notices)
-        grid = Grid((self.path,), header.names, "read_csv", notices=notices, delimiter=dialect.delimiter)
+        grid = Grid(
+            (),
+            header.names,
+            "read_csv",
+            notices=notices,
+            delimiter=dialect.delimiter,
+            size=self.path.stat().st_size,
+        )
 
         width = len(header.names)
         skipped = sniffed.declared + header.first_data_row
@@ -63,15 +70,16 @@ class DelimitedFile:
         surplus = reading.null_string is not None and any(len(row) > width for row in sniffed.rows)
         if decoding.is_utf8(encoding) and skipped == header.present and not surplus:
             line_end = "\r\n" if dialect.records(head, 1)[0].endswith("\r\n") else "\n"
-            clean = screen(self.path, dialect, line_end, self.run)
+            clean = screen(self.path, dialect, width, line_end, self.run)
             # With one field, DuckDB takes a blank line for a row.
             if clean and not (clean.blank_lines and (width == 1 or reading.keep_empty_rows)):
                 # DuckDB is more lenient about quotes, which costs little to make up for in a small file.
                 if whole and (fault := tidier.fault(iter([head]))):
                     raise fault
-                scan = replace(scan, line_end=line_end, header=header.present, has_quotes=clean.has_quotes)
+                scan = replace(scan, line_end=line_end, header=header.present)
                 return replace(
                     grid,
+                    paths=self._shares(self.path, scan, clean),
                     options=scan.options(),
                     empty_rows=clean.blank_lines,
                     explain=lambda: tidier.fault(self._text(encoding)),
@@ -80,7 +88,16 @@ class DelimitedFile:
         self.run.progress(f"Tidying {self.name}")
         copy = new_path()
         empty_rows = tidier.write(self._text(encoding), copy)
-        return replace(grid, paths=(copy,), options=scan.options(), empty_rows=empty_rows)
+        paths = self._shares(copy, scan, screen(copy, dialect, width, scan.line_end, self.run))
+        return replace(grid, paths=paths, options=scan.options(), empty_rows=empty_rows)
+
+    def _shares(self, path: Path, scan: CsvScan, clean: Clean | None) -> tuple[str, ...]:
+        if clean is None or not clean.cuts:
+            return (str(path),)
+        from samewise.connectors.files.slices import sliced
+
+        header = scan.dialect.delimiter.join("x" * scan.width) + scan.line_end if scan.header else ""
+        return sliced(self.run.engine.embedded, path, clean.cuts, header.encode())
 
     def _text(self, encoding: str) -> Iterator[str]:
         return decoding.decoded(self.path, encoding, self.name)

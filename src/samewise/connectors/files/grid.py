@@ -20,7 +20,7 @@ _literal = DuckDBPrimitives().literal
 class Grid:
     """A file as it is, if it is clean, or else a clean copy. Its columns are f0, f1, ..., all text."""
 
-    paths: tuple[Path, ...] = ()
+    paths: tuple[str, ...] = ()
     names: tuple[str | None, ...] = ()
     """The field in each column. None marks one to leave out."""
     reader: str = ""
@@ -31,6 +31,8 @@ class Grid:
     empty_rows: int = 0
     """How many were left out."""
     delimiter: str = ","
+    size: int = 0
+    """Bytes of text, where the file's own size may mislead."""
     types: Mapping[str, FieldType] = field(default_factory=dict)
     """The types that the file itself gives."""
     with_points: frozenset[str] = frozenset()
@@ -48,14 +50,13 @@ class CsvScan:
     null_string: str | None
     line_end: str = "\n"
     header: bool = True
-    has_quotes: bool = True
 
     def options(self) -> str:
         """Each of these avoids a way in which DuckDB 2.0 loses rows without an error.
 
         Left to find the line end, it reads no rows if the header holds a line break. Given CRLF together
         with `strict_mode`, which is on anyway, it reads none either. And a thread that starts in the middle
-        of a file must guess whether it is inside quotes: when it errs, it drops or invents rows.
+        of a file guesses where a row begins: misled by quotes or a ragged row, it drops or invents rows.
         """
         dialect, columns = self.dialect, ", ".join(f"f{at}: 'VARCHAR'" for at in range(self.width))
         nulls = ""
@@ -64,6 +65,6 @@ class CsvScan:
         return (
             f"auto_detect=false, compression='none', header={self.header}, columns={{{columns}}}, "
             f"delim={_literal(dialect.delimiter)}, quote={_literal(dialect.quote)}, "
-            f"escape={_literal(dialect.escape)}, new_line={self.line_end!r}, parallel={not self.has_quotes}, "
+            f"escape={_literal(dialect.escape)}, new_line={self.line_end!r}, parallel=false, "
             f"max_line_size={MAX_ROW_BYTES}, buffer_size={MAX_ROW_BYTES}{nulls}"
         )

@@ -64,7 +64,9 @@ def json_grid(path: Path, name: str, reading: Reading, run: Run, new_path: NewPa
     if parts and not seen:
         raise SourceError(f"{name} has only objects without keys, so there is no field to read.")
     types = {key: _field_type(found) for key, found in seen.items() if found - {type(None)}}
-    return Grid(tuple(parts), tuple(seen), "read_parquet", "union_by_name=true", tuple(notices), types=types)
+    return Grid(
+        tuple(map(str, parts)), tuple(seen), "read_parquet", "union_by_name=true", tuple(notices), types=types
+    )
 
 
 def _wrapped(batch: list[Record], parser: "_Parser") -> str | None:

@@ -11,15 +11,19 @@ from samewise.connectors.files.dialect import Dialect
 from samewise.connectors.files.limits import MAX_ROW_BYTES
 from samewise.run import Run
 
+SHARE_BYTES = 14 * 2**20
+_MOST_SHARES = 1_000
+
 
 @dataclass(frozen=True)
 class Clean:
     blank_lines: int
     """At the file's end, where alone they may be."""
-    has_quotes: bool
+    cuts: list[int]
+    """Offsets at which rows begin, which divide it into shares for threads."""
 
 
-def screen(path: Path, dialect: Dialect, line_end: str, run: Run) -> Clean | None:
+def screen(path: Path, dialect: Dialect, width: int, line_end: str, run: Run) -> Clean | None:
     """None if the file may have mixed line ends, empty rows, a row beyond the limit or bytes that are not UTF-8."""
     filler = re.escape(f" \t{dialect.delimiter}{dialect.quote}".encode())
     crlf = line_end == "\r\n"
@@ -30,25 +34,38 @@ def screen(path: Path, dialect: Dialect, line_end: str, run: Run) -> Clean | Non
         stray_return = lines.count(b"\r") != lines.count(b"\n") if crlf else b"\r" in lines
         return stray_return or bool(odd.search(end + lines))
 
-    blank_lines, has_quotes = 0, False
+    blank_lines, cuts = 0, [0]
+    share = max(SHARE_BYTES, path.stat().st_size // _MOST_SHARES)
     with path.open("rb") as stream:
         while lines := stream.read(CHUNK_BYTES) + stream.readline(MAX_ROW_BYTES):
             run.raise_if_cancelled()
             quoted = bool(quote) and quote in lines
-            has_quotes |= quoted
             if quoted:
                 lines = _closed(lines, stream, dialect) or b""
             if not lines or not _is_utf8(lines) or len(lines) >= MAX_ROW_BYTES:
                 return None
             if not stream.peek(1):
                 body = lines.rstrip(b"\r\n")
+                if (
+                    lines == body
+                    and stream.tell() > SHARE_BYTES
+                    and not _last_row_is_whole(lines, dialect, width)
+                ):
+                    return None
                 ends = (len(lines) - len(body)) // len(end)
                 if lines != body + end * ends:
                     return None
                 lines, blank_lines = body + end, max(ends - 1, 0)
+            elif stream.tell() - cuts[-1] >= share:
+                cuts.append(stream.tell())
             if is_odd(lines) and (not quoted or is_odd(_outside_quotes(lines, quote))):
                 return None
-    return Clean(blank_lines, has_quotes)
+    return Clean(blank_lines, cuts[1:])
+
+
+def _last_row_is_whole(lines: bytes, dialect: Dialect, width: int) -> bool:
+    """DuckDB drops a ragged last row that has no line end, if it lies across two of its buffers."""
+    return bool(dialect.row(width).fullmatch(dialect.records(lines.decode())[-1]))
 
 
 def _closed(lines: bytes, stream: BinaryIO, dialect: Dialect) -> bytes | None:

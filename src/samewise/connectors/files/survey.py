@@ -16,6 +16,13 @@ _GLANCE_CELLS = 30_000
 _GLANCE_ROWS = range(50, 2_000)
 
 
+def first_rows(columns: Sequence[str], rows: str, limit: int) -> str:
+    """A query for the very first rows, as c0, c1, ... Numbering them keeps threads from racing to the limit."""
+    named = ", ".join(f"{column} AS c{at}" for at, column in enumerate(columns))
+    numbered = f"SELECT {named}, row_number() OVER () AS n FROM {rows}"
+    return f"SELECT * EXCLUDE (n) FROM ({numbered}) WHERE n % 1 = 0 LIMIT {limit}"
+
+
 @dataclass(frozen=True)
 class Survey:
     engine: Engine
@@ -85,8 +92,7 @@ class Survey:
 
     @cached_property
     def _first_rows(self) -> list[tuple[str | None, ...]]:
-        columns = ", ".join(self.columns.values())
-        return self.engine.fetch(f"SELECT {columns} FROM {self.rows} LIMIT {self._glance_rows}")
+        return self.engine.fetch(first_rows(list(self.columns.values()), self.rows, self._glance_rows))
 
     @cached_property
     def _marks(self) -> frozenset[str]:

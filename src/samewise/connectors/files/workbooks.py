@@ -70,7 +70,13 @@ def sheet_grid(path: Path, name: str, sheet: str | None, reading: Reading, new_p
         notices += ("cannot tell an empty cell from an error such as #N/A in this format; save it as xlsx",)
     options = CsvScan(Dialect(), width, reading.null_string, "\r\n").options()
     return Grid(
-        (copy,), header.names, "read_csv", options, notices, len(body) - len(kept), with_points=with_points
+        (str(copy),),
+        header.names,
+        "read_csv",
+        options,
+        notices,
+        len(body) - len(kept),
+        with_points=with_points,
     )
 
 
