@@ -10,14 +10,17 @@ from typing import Any, TypeAlias, Unpack
 
 from samewise import scanner
 from samewise.api.arguments import Names, RunArguments, as_names, refuse_unknown, start_run
+from samewise.differ.mask import Mask
 from samewise.errors import CancelledError, InputError, SamewiseError, no_such
 from samewise.fields import loose_name
 from samewise.run import Run
 from samewise.scanner import Check, CheckResult, Datastores
 from samewise.scanner.check_file import DEFAULT_NAME, CheckFile, Refused, check_file_of, read_check_file
 from samewise.scanner.evaluation import validate_on
+from samewise.scanner.every_table import is_for_every_table, table_pairs
 from samewise.scanner.locations import datastores_at
 from samewise.scanner.shelf import Shelf
+from samewise.scanner.whole import evaluate_whole
 
 Checks: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Sequence[Mapping[str, Any] | Check]
 Locations: TypeAlias = Mapping[str, str | os.PathLike[str]]
@@ -34,6 +37,12 @@ class ScanResult(scanner.ScanResult):
 
         write_text(path, junit_xml(self))
 
+    def write_report(self, path: str | os.PathLike[str]) -> None:
+        """Write it as one self-contained HTML page."""
+        from samewise.reports.html.report import write_report
+
+        write_report(path, self)
+
     def __repr__(self) -> str:
         from samewise.reports.scan_text import scan_text
         from samewise.reports.terminal import plain_text
@@ -48,6 +57,8 @@ def scan(
     tags: Names | None = None,
     containers: Names | None = None,
     source_records: int = 10,
+    mask: Names | None = None,
+    redact: bool = False,
     **arguments: Unpack[RunArguments],
 ) -> ScanResult:
     """Evaluate checks: the path of a check file, what such a file holds, or a list of payloads.
@@ -72,8 +83,9 @@ def scan(
     results = [_refusal(at, entry) for at, entry in enumerate(entries) if isinstance(entry, Refused)]
     valid = [(at, entry) for at, entry in enumerate(entries) if isinstance(entry, Check)]
     with opened(file, arguments) as (run, stores):
-        found = scanner.evaluate(
-            [check for _, check in valid], stores, run, source_records, readings=file.readings
+        hidden = Mask(as_names(mask) or (), redact)
+        found = evaluate_whole(
+            [c for _, c in valid], stores, run, source_records, readings=file.readings, mask=hidden
         )
         results += [replace(result, index=valid[result.index][0]) for result in found]
     return ScanResult(sorted(results, key=lambda result: result.index), time.monotonic() - started)
@@ -91,8 +103,10 @@ def problems(file: CheckFile, *, offline: bool = False, **arguments: Unpack[RunA
                 for name in filter(None, [entry.datastore, entry.properties.get("ref_datastore_name")]):
                     if str(name) not in file.datastores:
                         raise no_such("datastore", name, "the file's datastores", file.datastores)
-                if not offline:
-                    run.progress(f"Validating {entry.title}")
+                run.progress(f"Validating {entry.title}")
+                if not offline and is_for_every_table(entry):
+                    table_pairs(entry, stores)
+                elif not offline:
                     validate_on(shelf, entry)
             except CancelledError:
                 raise

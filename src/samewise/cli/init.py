@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from samewise.cli.scan import file_argument
 from samewise.errors import InputError
 from samewise.output import write_text
 
@@ -57,11 +56,22 @@ checks:
 
 
 @click.command("init", short_help="Write a check file to start from.")
-@file_argument
+@click.argument("words", nargs=-1, metavar="[LEFT RIGHT] [FILE]")
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
-def command(file: Path, force: bool) -> None:
-    """Write a commented check file, by default samewise.yaml."""
+def command(words: tuple[str, ...], force: bool) -> None:
+    """Write FILE, by default samewise.yaml: a commented example, or the checks that RIGHT is a copy of LEFT."""
+    if len(words) > 3:
+        raise click.UsageError("Give FILE, or LEFT and RIGHT, or all three.")
+    file = Path(words[-1] if len(words) % 2 else "samewise.yaml")
     if file.exists() and not force:
         raise InputError(f"{file} exists already. Name another file, or replace it with --force.")
-    write_text(file, _STARTER)
-    click.echo(f"Wrote {file}. Name your datastores and containers in it, then run `samewise scan`.")
+    if len(words) < 2:
+        write_text(file, _STARTER)
+        click.echo(f"Wrote {file}. Name your datastores and containers in it, then run `samewise scan`.")
+        return
+    from samewise.api.matching_checks import matching_checks
+    from samewise.reports.cells import printable
+
+    made = matching_checks(words[0], words[1], file)
+    write_text(file, made.text)
+    click.echo("\n".join(map(printable, made.remarks)))

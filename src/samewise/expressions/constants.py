@@ -11,7 +11,6 @@ from sqlglot import exp
 
 from samewise.errors import InputError
 from samewise.expressions.dialects import Untranslatable
-from samewise.expressions.vocabulary import is_aggregate
 
 Constant: TypeAlias = bool | int | Decimal | float | str | date | datetime | None
 
@@ -43,10 +42,6 @@ def constant_node(value: object) -> exp.Expr:
 
 def _cast(text: str, type_name: str) -> exp.Expr:
     return exp.Cast(this=exp.Literal.string(text), to=exp.DataType(this=exp.DataType.Type[type_name]))
-
-
-def is_constant(node: exp.Expr) -> bool:
-    return not any(isinstance(part, exp.Column) or is_aggregate(part) for part in node.walk(bfs=False))
 
 
 def constant_value(node: exp.Expr, sql: str) -> Constant:

@@ -133,7 +133,7 @@ _DIALECTS = {
         bigint="CAST({} AS BIGINT)",
         like=True,
         regexes=Regexes("{} RLIKE {}", r"\z", lambda point: f"\\x{{{point:x}}}", backtracks=True),
-        functions={**_CALENDAR, "length": "length({})", "isnan": "isnan({0}) OR ({0} <> {0})"},
+        functions={**_CALENDAR, "length": "length({})", "isnan": "{} = CAST('NaN' AS DOUBLE)"},
     ),
 }
 

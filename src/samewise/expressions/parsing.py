@@ -80,6 +80,8 @@ def _read(text: str, tokens: list[Token]) -> exp.Expr:
     tree = _DUCKDB.parser().parse(tokens, text)[0]
     if tree is None:
         refuse(text, "it holds only a comment.")
+    for node in tree.walk():
+        node.meta.clear()  # Its place in the text, which every copy would otherwise copy.
     for call in tree.find_all(exp.Anonymous):
         if not isinstance(call.this, str) or not call.this.startswith(_CALL):
             refuse(text, f"{call.name} is not a function that Samewise allows.")

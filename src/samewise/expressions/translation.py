@@ -4,27 +4,15 @@ from collections.abc import Callable
 
 from sqlglot import exp
 
-from samewise.expressions.constants import constant_value, is_constant
+from samewise.expressions.constants import constant_value
 from samewise.expressions.dialects import Dialect, Untranslatable
 from samewise.expressions.patterns import like_pattern, regex_pattern
-from samewise.expressions.reference import reference_sql
+from samewise.expressions.reference import is_constant, reference_sql
 from samewise.expressions.terms import BOOLEAN, EXACT, INTEGER, OPAQUE, Known, Term, digits, type_of, unify
-from samewise.expressions.vocabulary import AGGREGATES, called
+from samewise.expressions.vocabulary import AGGREGATES, SIGNS, called
 from samewise.fields import MAX_DIGITS, MOMENTS, NUMBERS, Field, FieldType, Kind
 
-_SIGNS: dict[type[exp.Expr], str] = {
-    exp.EQ: "=",
-    exp.NEQ: "<>",
-    exp.LT: "<",
-    exp.LTE: "<=",
-    exp.GT: ">",
-    exp.GTE: ">=",
-    exp.Add: "+",
-    exp.Sub: "-",
-    exp.Mul: "*",
-    exp.And: "AND",
-    exp.Or: "OR",
-}
+_SIGNS = SIGNS | {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.And: "AND", exp.Or: "OR"}
 _LARGEST_SCALE = 30  # MySQL's.
 _TEXT = frozenset({Kind.TEXT})
 
@@ -51,7 +39,7 @@ class Translation:
     def _operand(self, node: exp.Expr) -> Term | Known:
         node = node.unnest()
         if is_constant(node):
-            return Known(constant_value(node, reference_sql(node, self.column)))
+            return Known(constant_value(node, reference_sql(node.copy(), self.column)))
         if isinstance(node, exp.Column):
             return self._field(node.meta["field"])
         if (test := self._test(node)) is None:

@@ -27,10 +27,22 @@ FUNCTIONS = CLOCKS | words(
     "last_day make_date minute month quarter second strftime strptime to_timestamp try_strptime week year "
     "json_array_length json_extract_string json_type json_valid"
 )
+TESTS = words(
+    "contains ends_with isfinite isinf isnan json_valid regexp_full_match regexp_matches starts_with"
+)
+"""The functions that are true or false."""
 SPECIAL_FORMS = words("cast try_cast extract position substring trim")
 """Functions with a syntax of their own, such as `CAST(x AS DATE)`."""
 
-COMPARISONS = (exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.NullSafeEQ, exp.NullSafeNEQ)
+SIGNS: dict[type[exp.Expr], str] = {
+    exp.EQ: "=",
+    exp.NEQ: "<>",
+    exp.LT: "<",
+    exp.LTE: "<=",
+    exp.GT: ">",
+    exp.GTE: ">=",
+}
+COMPARISONS = (*SIGNS, exp.NullSafeEQ, exp.NullSafeNEQ)
 ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.IntDiv, exp.Mod, exp.Neg, exp.Pow)
 NODES = frozenset(
     {
@@ -64,3 +76,8 @@ def is_aggregate(node: exp.Expr) -> bool:
 
 def is_clock(node: exp.Expr) -> bool:
     return isinstance(node, exp.CurrentDate | exp.CurrentTimestamp) or called(node) in CLOCKS
+
+
+def is_calendar(node: exp.Expr) -> bool:
+    """Whether a clock gives only the date."""
+    return isinstance(node, exp.CurrentDate) or called(node) in ("today", "current_date")

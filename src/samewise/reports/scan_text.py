@@ -9,8 +9,9 @@ from rich.table import Table
 from rich.text import Text
 
 from samewise.differ.summary import DiffSummary
-from samewise.reports.cells import count_of, printable, show
-from samewise.reports.diff_text import sample_table
+from samewise.reports.cells import printable, show
+from samewise.reports.diff_text import headline, sample_table
+from samewise.reports.scan_verdicts import scan_verdict
 from samewise.rules import Anomaly
 from samewise.rules.wording import mask
 from samewise.scanner import CheckResult, ScanResult
@@ -28,7 +29,7 @@ _MOST_ROWS = 10
 
 
 def scan_text(scan: ScanResult) -> RenderableType:
-    parts: list[RenderableType] = [verdict(scan)]
+    parts: list[RenderableType] = [headline(scan_verdict(scan))]
     was_spaced = True
     for result in scan.checks:
         evidence = list(_evidence(result))
@@ -39,17 +40,6 @@ def scan_text(scan: ScanResult) -> RenderableType:
         parts += [Padding(part, (0, 0, 0, _INDENT), expand=False) for part in evidence]
         was_spaced = spaced
     return Group(*parts)
-
-
-def verdict(scan: ScanResult) -> Text:
-    words = {"error": "could not run"}
-    counts = [
-        f"{scan.count(status):,} {words.get(status, status)}" for status in _MARKS if scan.count(status)
-    ]
-    headline = (("PASSED", "bold green"), ("FAILED", "bold red"), ("COULD NOT VERIFY", "bold yellow"))
-    return Text.assemble(
-        headline[scan.exit_code], f"  {count_of(len(scan.checks), 'check')}: {', '.join(counts)}"
-    )
 
 
 def _line(text: str, style: str = "") -> Text:
@@ -67,12 +57,16 @@ def _evidence(result: CheckResult) -> Iterator[RenderableType]:
     yield from _records(result, records)
     for anomaly in shapes:
         yield _line(anomaly.summary)
+        yield from (_line(f"Cause: {finding['message']}", "cyan") for finding in anomaly.findings or ())
         if result.diff is not None:
             yield from _differences(result.diff, anomaly)
         elif anomaly.source_records and not anomaly.rollup:
             yield _table(anomaly.source_records, result.details.get("fields", ()))
-    if result.diff is not None and result.diff.relaxations:
-        yield _line(f"Relaxed: {'; '.join(result.diff.relaxations)}", "dim")
+    # The title has the fields already.
+    if result.diff and (
+        relaxed := [each for each in result.diff.relaxations if not each.startswith("only the fields")]
+    ):
+        yield _line(f"Relaxed: {'; '.join(relaxed)}", "dim")
     yield from (_line(notice, "dim") for notice in result.notices)
 
 

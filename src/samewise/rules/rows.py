@@ -71,8 +71,10 @@ def tolerated(subject: Subject, complaint: str, rows: int, failing: int) -> Verd
     """The verdict, if enough rows pass."""
     if not subject.covered(rows - failing, rows):
         return None
+    if not failing:
+        return Verdict([], [] if rows else [NO_ROWS], rows, {"failing": 0})
     within = f"{share(failing, rows)} are {complaint}, which a coverage of {subject.coverage} allows."
-    return Verdict([], [within] if failing else [] if rows else [NO_ROWS], rows, {"failing": failing})
+    return Verdict([], [within], rows, {"failing": failing})
 
 
 def judge_rows(

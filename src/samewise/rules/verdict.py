@@ -28,11 +28,15 @@ class Anomaly:
     """The summary may show a value or a partition's name."""
     partition: str | None = None
     partition_size: int | None = None
+    findings: list[dict[str, Any]] | None = None
+    """The causes of a diff's differences, if it was asked to explain them. `discreet` holds no value."""
+    unexplained: int = 0
 
     def to_dict(self) -> dict[str, Any]:
         """What `--format json` prints."""
         keys = ["type", "message", "summary", "anomalous_records_count", "source_records"]
         keys += ["partition", "partition_size"] * (self.partition is not None)
+        keys += ["findings", "unexplained"] * (self.findings is not None)
         return {key: getattr(self, key) for key in keys}
 
 

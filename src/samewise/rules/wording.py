@@ -55,14 +55,16 @@ def listed(values: list[str], most: int = 10) -> str:
 
 
 def counted(count: int, thing: str) -> str:
-    """>>> counted(1, "record"), counted(2, "record")
+    """
+    >>> counted(1, "record"), counted(2, "record")
     ('1 record', '2 records')
     """
     return f"{count} {thing}{'s' * (count != 1)}"
 
 
 def share(failing: int, rows: int) -> str:
-    """>>> share(10, 4000)
+    """
+    >>> share(10, 4000)
     '0.250% of 4000 records (10)'
     """
     return f"{failing / rows:.3%} of {counted(rows, 'record')} ({failing})"

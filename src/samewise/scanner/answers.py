@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from samewise.connectors.base import Container
-from samewise.differ.compare import compare
+from samewise.differ.compare import compare, compare_sides
 from samewise.differ.values import fetchable, python_value
 from samewise.expressions import Expression, any_of
 from samewise.fields import Field
@@ -49,6 +49,9 @@ def answer(batch: Sequence[Any], shelf: Shelf) -> Sequence[Any]:
             return [container.partitions(question.where)]
         case asked.LastWritten():
             return [container.last_modified()]
+        case asked.Differences() if question.options.recheck:
+            sides = shelf.release(question.about), shelf.release(question.reference)
+            return [compare_sides(*sides, question.options, shelf.run).summary]
         case asked.Differences():
             return [
                 compare(container, shelf.container(question.reference), question.options, shelf.run).summary

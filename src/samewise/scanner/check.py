@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 from pydantic_core import to_jsonable_python
 
 from samewise.errors import InputError
@@ -90,6 +90,18 @@ class Check(Assertion):
     @classmethod
     def place(cls) -> str:
         return "a check"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _every_table_with_its_namesake(cls, given: Any) -> Any:
+        is_diff = isinstance(given, Mapping) and "dataDiff" in (given.get("rule"), given.get("rule_type"))
+        if (
+            is_diff
+            and given.get("container") == "*"
+            and isinstance(own := given.get("properties") or {}, Mapping)
+        ):
+            return {**given, "properties": {"ref_container_name": "*", **own}}
+        return given
 
     @field_validator("fields")
     @classmethod

@@ -3,10 +3,11 @@
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 from samewise.errors import CancelledError, SamewiseError, TransientError
 from samewise.expressions import Expression, compose
+from samewise.fields import Kind
 from samewise.rules import Inquiry, Rule, Subject, Verdict
 from samewise.rules.questions import Question
 from samewise.rules.subject import View
@@ -42,15 +43,19 @@ class Job:
             self.verdict = end.value
         except CancelledError:
             raise
-        except SamewiseError as error:
-            self.error = error
-        except Exception as error:  # A rule from another package may have any fault.
-            self.error = SamewiseError(
-                f"{self.rule.name} failed unexpectedly: {type(error).__name__}: {error}"
-            )
+        except Exception as error:
+            self.fail(error)
+
+    def fail(self, error: Exception) -> None:
+        """A rule from another package may have any fault."""
+        unexpected = SamewiseError(f"{self.rule.name} failed unexpectedly: {type(error).__name__}: {error}")
+        self.verdict, self.error = None, error if isinstance(error, SamewiseError) else unexpected
 
     def views(self) -> list[View]:
         return [self.subject.target, *filter(None, [self.subject.referred])]
+
+
+Work: TypeAlias = Callable[[Sequence[Job]], None]
 
 
 def settle_verdicts(jobs: Sequence[Job], shelf: Shelf, source_records: int) -> None:
@@ -58,10 +63,13 @@ def settle_verdicts(jobs: Sequence[Job], shelf: Shelf, source_records: int) -> N
     for job in jobs:
         with job.guarded():
             job.subject = subject_of(job.check, job.rule, shelf, source_records)
+            if job.rule.reads_cells():
+                shelf.assume(job.subject.target, job.subject.fields, Kind.TEXT)
     _together(_open(jobs), lambda some: shelf.settle(read for job in some for read in _typed_reads(job)))
     for job in _open(jobs):
         with job.guarded():
-            shelf.assume(job.subject.target, job.subject.fields, job.rule.kinds)
+            if job.rule.kinds:  # A field with no cells stays untyped, and may as well be what is needed.
+                shelf.assume(job.subject.target, job.subject.fields, max(job.rule.kinds))
             job.subject = subject_of(job.check, job.rule, shelf, source_records)  # Now with settled types.
             require_kinds(job.rule, job.subject)
             job.inquiry = job.rule.evaluate(job.subject)
@@ -73,10 +81,10 @@ def settle_verdicts(jobs: Sequence[Job], shelf: Shelf, source_records: int) -> N
     for container in {shelf.container(view) for job in judged for view in job.views()}:
         readers = [job for job in judged if container in map(shelf.container, job.views())]
         try:
-            container.confirm_unchanged()
+            shelf.confirm_unchanged(container)
         except SamewiseError as error:
             for job in readers:
-                job.verdict, job.error = None, error
+                job.fail(error)
 
 
 def _open(jobs: Sequence[Job]) -> list[Job]:
@@ -100,35 +108,54 @@ def _answer_round(jobs: Sequence[Job], shelf: Shelf) -> None:
     batches: dict[object, dict[Job, list[Question[Any]]]] = {}
     for job in _open(jobs):
         with job.guarded():
-            require_fit(job.questions, job.subject, shelf)
+            if not job.rule.needs_types:
+                shelf.assume(job.subject.target, job.subject.fields, Kind.TEXT)
             for question in job.questions:
                 batches.setdefault(batch_key(question), {}).setdefault(job, []).append(question)
     answers: dict[int, Any] = {}
     for batch in batches.values():
-
-        def answer_some(some: Sequence[Job], batch: dict[Job, list[Question[Any]]] = batch) -> None:
-            questions = [question for job in some for question in batch[job]]
-            answers.update(zip(map(id, questions), answer(questions, shelf), strict=True))
-
-        _together(_open(list(batch)), answer_some)
+        answers |= _answers(batch, shelf)
     for job in _open(jobs):
         with job.guarded():
             job.questions = job.inquiry.send([answers[id(question)] for question in job.questions])
 
 
-def _together(jobs: Sequence[Job], work: Callable[[Sequence[Job]], None]) -> None:
-    """Do the work for all the jobs at once. If that fails, halve them until the ones at fault are alone."""
-    if len(jobs) == 1:
-        with jobs[0].guarded():
+def _answers(batch: dict[Job, list[Question[Any]]], shelf: Shelf) -> dict[int, Any]:
+    """By the identity of each question. Those of a job that has ended in an error are missing."""
+    answers: dict[int, Any] = {}
+
+    def answer_for(some: Sequence[Job]) -> None:
+        questions = [question for job in some for question in batch[job]]
+        answers.update(zip(map(id, questions), answer(questions, shelf), strict=True))
+
+    def drop_misfits(some: Sequence[Job]) -> None:
+        for job in some:
+            with job.guarded():
+                require_fit(batch[job], job.subject, shelf)
+
+    _together(_open(list(batch)), answer_for, drop_misfits)
+    return answers
+
+
+def _together(jobs: Sequence[Job], work: Work, diagnose: Work | None = None) -> None:
+    """Do the work for all the jobs at once. If that fails, halve them until the ones at fault are alone.
+
+    First, `diagnose` may end the jobs whose fault shows without reading a row.
+    """
+    try:
+        if jobs:
             work(jobs)
-    elif jobs:
-        try:
-            work(jobs)
-        except CancelledError:
-            raise
-        except TransientError as error:
+    except CancelledError:
+        raise
+    except Exception as error:
+        if diagnose is not None and not isinstance(error, TransientError):
+            diagnose(jobs)
+        left = _open(jobs)
+        if len(left) < len(jobs):
+            _together(left, work)
+        elif len(jobs) == 1 or isinstance(error, TransientError):
             for job in jobs:
-                job.error = error
-        except Exception:
+                job.fail(error)
+        else:
             _together(jobs[: len(jobs) // 2], work)
             _together(jobs[len(jobs) // 2 :], work)

@@ -27,17 +27,15 @@ class Shelf:
         self._readings = {(store, loose_name(name)): reading for (store, name), reading in readings.items()}
         self._open: dict[tuple[str, str, str], Container | SamewiseError] = {}
         self._settled: dict[Container, set[str]] = {}
-        self._closing = contextlib.ExitStack()
+        self._held: list[Container] = []
 
     def view(self, role: Literal["target", "reference"], datastore: str, name: str) -> View:
         """The container as it is described now. Its types change when they are settled."""
         key = role, datastore, name
         if key not in self._open:
             try:
-                opened = self._datastores(datastore).open(
-                    name, self._readings.get((datastore, loose_name(name)))
-                )
-                self._open[key] = self._closing.enter_context(opened)
+                self._open[key] = opened = self._opened(datastore, name)
+                self._held.append(opened)
             except CancelledError:
                 raise
             except SamewiseError as error:  # Fifty checks should not each wait for a server that is down.
@@ -54,6 +52,19 @@ class Shelf:
         assert isinstance(container, Container)
         return container
 
+    def release(self, view: View) -> Callable[[], Container]:
+        """End a container's snapshot early. Returns the means to take new ones."""
+        self._held.remove(self.container(view))
+        self.container(view).close()
+        return lambda: self._opened(view.datastore, view.name)
+
+    def confirm_unchanged(self, container: Container) -> None:
+        if container in self._held:
+            container.confirm_unchanged()
+
+    def _opened(self, datastore: str, name: str) -> Container:
+        return self._datastores(datastore).open(name, self._readings.get((datastore, loose_name(name))))
+
     def settle(self, reads: Iterable[tuple[View, Expression]]) -> None:
         """Find the types of the untyped fields that the expressions read, in one pass of each container."""
         untyped: dict[Container, set[str]] = {}
@@ -67,15 +78,16 @@ class Shelf:
                 container.settle(dict.fromkeys(sorted(names)))
                 self._settled[container] |= names
 
-    def assume(self, view: View, fields: Iterable[Field], kinds: frozenset[Kind] | None) -> None:
-        """A field with no cells stays untyped when it is settled. Let it be what a rule needs."""
+    def assume(self, view: View, fields: Iterable[Field], kind: Kind) -> None:
+        """Give a kind to those of the fields that are still untyped."""
         container = self.container(view)
-        empty = [field.name for field in fields if container.field(field.name).type.kind is Kind.UNTYPED]
-        if kinds and empty:
-            container.settle(dict.fromkeys(empty, FieldType(max(kinds))))
+        if names := [field.name for field in fields if container.field(field.name).type.kind is Kind.UNTYPED]:
+            container.settle(dict.fromkeys(names, FieldType(kind)))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._closing.close()
+        with contextlib.ExitStack() as closing:
+            for container in self._held:
+                closing.push(container)

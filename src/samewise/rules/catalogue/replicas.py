@@ -5,12 +5,14 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from samewise.differ.mask import Mask
 from samewise.differ.options import STATUSES, DiffOptions, Status, Strategy
 from samewise.differ.summary import DiffSummary
 from samewise.fields import match_field
+from samewise.quantities import parse_duration
 from samewise.rules.base import FieldCount, Referring
 from samewise.rules.comparators import AllComparators, Comparators
-from samewise.rules.payload import Name, Names, OptionalFilter, accepted_by, none_as, problem
+from samewise.rules.payload import Duration, Name, Names, OptionalFilter, accepted_by, none_as, problem
 from samewise.rules.questions import Differences, Inquiry, ask
 from samewise.rules.subject import Subject
 from samewise.rules.verdict import Anomaly, Verdict
@@ -81,13 +83,25 @@ class DataDiff(AllComparators, Replica):
     """Compare the cells of delimited files as they are written."""
     strategy: Strategy = "auto"
     """How the differing rows are found. It never changes the answer."""
+    masked_field_names: Names = Field(default_factory=list)
+    """Fields that are compared, but whose values are never shown or stored."""
+    redact: bool = False
+    """Show and store no value at all."""
+    explain: bool = False
+    """Look for the causes of the differences, and put them on the anomaly as `findings`."""
+    recheck: Annotated[int, Field(ge=0, le=100)] = 0
+    """Read the differing rows again, up to this many times, so that replication lag raises no anomaly."""
+    recheck_delay: Duration = "5s"
+    """The wait before each recheck."""
 
     @model_validator(mode="after")
-    def _changes_need_identifiers(self) -> Self:
+    def _has_the_identifiers_it_needs(self) -> Self:
         if set(self.diff_change_types or ()) == {"changed"} and not self.id_field_names:
             raise problem(
                 "diff_change_types: [changed] needs id_field_names. Without them no row is changed."
             )
+        if self.recheck and not self.id_field_names:
+            raise problem("recheck needs id_field_names, by which to find a row again.")
         return self
 
     def question(self, subject: Subject) -> Differences:
@@ -111,6 +125,10 @@ class DataDiff(AllComparators, Replica):
             timezone=self.timezone,
             as_text=self.as_text,
             strategy=self.strategy,
+            mask=Mask(tuple(self.masked_field_names), self.redact),
+            explain=self.explain,
+            recheck=self.recheck,
+            recheck_delay=parse_duration(self.recheck_delay),
         )
         return replace(shared, ref_where=reference.filter(self.ref_filter, "ref_filter"), options=options)
 
@@ -155,4 +173,7 @@ def _anomaly(subject: Subject, options: DiffOptions, found: DiffSummary) -> Anom
         count,
         [row.to_dict() for row in found.sample if row.status in options.only],
         summary_has_values=False,
+        findings=found.findings
+        and [each.to_dict() | {"discreet": each.discreet or each.message} for each in found.findings],
+        unexplained=found.unexplained,
     )

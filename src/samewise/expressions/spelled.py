@@ -1,0 +1,88 @@
+"""Numbers, dates and booleans that DuckDB holds as text. Text that does not parse is an error, never NULL."""
+
+from collections.abc import Callable
+
+from sqlglot import exp
+
+from samewise.expressions.vocabulary import ARITHMETIC, COMPARISONS, called, words
+from samewise.fields import MAX_DIGITS, MOMENTS, NUMBERS, Field, Kind
+
+_OF_TEXT = words(
+    "concat concat_ws contains count ends_with instr left length lower ltrim md5 regexp_extract "
+    "regexp_full_match regexp_matches regexp_replace replace reverse right rtrim split_part starts_with "
+    "strlen strpos substr translate upper"
+)
+_OF_NUMBERS = words("abs avg ceil floor isnan round sum")
+_OF_MOMENTS = words("date_diff date_part date_trunc day hour month quarter week year")
+_TEXT_NODES = (exp.Like, exp.ILike, exp.RegexpLike, exp.RegexpFullMatch, exp.DPipe, exp.Substring, exp.Trim)
+_WIDE = f"DECIMAL({MAX_DIGITS}, 18)"
+FACTOR = f"DECIMAL({MAX_DIGITS}, 10)"
+"""A product has the places of both its factors, and needs room for its whole part too."""
+
+
+def field_of(node: exp.Expr) -> Field | None:
+    node = node.unnest()
+    return node.meta["field"] if isinstance(node, exp.Column) else None
+
+
+def is_spelled_number(field: Field | None) -> bool:
+    return field is not None and field.type.spelled and field.type.kind in (Kind.INTEGER, Kind.DECIMAL)
+
+
+def is_cell(field: Field | None) -> bool:
+    """Whether it is text only because a file does not say what it is."""
+    return field is not None and (
+        field.type.kind is Kind.UNTYPED or (field.type.kind is Kind.TEXT and field.type.cell)
+    )
+
+
+def typed(node: exp.Column, column: Callable[[Field], str]) -> str:
+    """SQL for a field, in the type that its place in the expression calls for."""
+    field: Field = node.meta["field"]
+    held, kind, user = f"({column(field)})", field.type.kind, node.parent
+    while isinstance(user, exp.Paren):
+        user = user.parent
+    if is_cell(field):
+        if isinstance(user, exp.Extract) or called(user) in _OF_MOMENTS:
+            return f"CAST({held} AS TIMESTAMPTZ)"
+        beside = [each.unnest() for each in user.iter_expressions()] if isinstance(user, COMPARISONS) else []
+        is_number = called(user) in _OF_NUMBERS or any(
+            isinstance(each, ARITHMETIC) for each in (user, *beside)
+        )
+        return f"CAST({held} AS {_WIDE})" if is_number else held
+    if not field.type.spelled or _wants_text(user):
+        return held
+    if kind in NUMBERS and called(user) in ("isnan", "isinf", "isfinite"):
+        return f"CAST({held} AS DOUBLE)"
+    if kind in NUMBERS and isinstance(user, exp.Distinct) and called(user.parent) == "count":
+        return sort_key(held)
+    if kind in MOMENTS:
+        moment = f"CASE WHEN {held} LIKE '0000-00-00%' THEN '-infinity' ELSE {held} END"
+        return f"CAST({moment} AS {'DATE' if kind is Kind.DATE else 'TIMESTAMPTZ'})"
+    types = {
+        Kind.BOOLEAN: "BOOLEAN",
+        Kind.FLOAT: "DOUBLE",
+        Kind.INTEGER: "DECIMAL(38, 0)",
+        Kind.DECIMAL: _WIDE,
+    }
+    return f"CAST({held} AS {types[kind]})" if kind in types else held
+
+
+def _wants_text(user: exp.Expr | None) -> bool:
+    return (
+        isinstance(user, _TEXT_NODES)
+        or called(user) in _OF_TEXT
+        or (isinstance(user, exp.Is) and isinstance(user.expression, exp.Null))
+        or (isinstance(user, exp.Cast) and user.to.is_type(*exp.DataType.TEXT_TYPES))
+    )
+
+
+def sort_key(number: str) -> str:
+    """No one type holds every number that text can spell, so compare magnitudes first and digits second."""
+    text, scales = f"CAST({number} AS VARCHAR)", (0, 18, MAX_DIGITS - 1)
+    digits = ", ".join(f"coalesce(TRY_CAST({text} AS DECIMAL({MAX_DIGITS}, {scale})), 0)" for scale in scales)
+    return f"(CASE WHEN {text} IS NOT NULL THEN ({magnitude(number)}, {digits}) END)"
+
+
+def magnitude(number: str) -> str:
+    return f"CAST(CAST({number} AS VARCHAR) AS DOUBLE)"

@@ -1,0 +1,158 @@
+"""What all row rules share: coverage, anomalies and their wording."""
+
+import pytest
+
+from samewise.scanner import answers
+
+
+@pytest.fixture
+def prices(data):
+    data.write(
+        "sales",
+        "SELECT range AS id, if(range % 400 = 0, -1, 1) AS price, range < 1000 AS early FROM range(4000)",
+    )
+    return data
+
+
+def test_each_failing_row_is_a_record_anomaly(prices):
+    anomalies = prices.check("notNegative", "sales", ["price"]).anomalies
+    assert [(each.type, each.source_records[0]["id"]) for each in anomalies] == [
+        ("record", n) for n in range(0, 4000, 400)
+    ]
+    assert (anomalies[0].message, anomalies[0].summary) == (
+        "For the field 'price', a record is negative",
+        "price is -1",
+    )
+
+
+@pytest.mark.parametrize("most_sorted", [answers.MOST_SORTED, 5])
+def test_past_ten_the_rest_roll_up_and_the_counts_sum_to_the_failing_rows(prices, monkeypatch, most_sorted):
+    monkeypatch.setattr(answers, "MOST_SORTED", most_sorted)
+    *records, rest = prices.check("maxValue", "sales", ["id"], value=3899).anomalies
+    assert (len(records), rest.type, rest.rollup, rest.anomalous_records_count) == (10, "shape", True, 90)
+    assert rest.message == "For the field 'id', 2.500% of 4000 records (100) are greater than 3899"
+    shown = [record["id"] for anomaly in (*records, rest) for record in anomaly.source_records]
+    assert len(set(shown)) == 20
+    assert min(shown) > 3899
+
+
+def test_below_full_coverage_a_missed_share_is_one_shape_anomaly(prices):
+    [anomaly] = prices.check("notNegative", "sales", ["price"], coverage=0.9976).anomalies
+    assert (anomaly.type, anomaly.anomalous_records_count, len(anomaly.source_records)) == ("shape", 10, 10)
+    assert anomaly.message == "For the field 'price', 0.250% of 4000 records (10) are negative"
+
+
+def test_a_share_that_is_just_met_passes_and_says_what_failed(prices):
+    result = prices.check("notNegative", "sales", ["price"], coverage=0.9975)
+    assert (result.status, result.anomalies) == ("passed", [])
+    assert "0.250% of 4000 records (10) are negative" in result.notices[0]
+
+
+def test_a_filter_sets_the_scope_and_ends_the_message(prices):
+    [anomaly] = prices.check("notNegative", "sales", ["price"], filter="early", coverage=0.999).anomalies
+    assert anomaly.message == "For the field 'price', 0.300% of 1000 records (3) are negative [filter: early]"
+
+
+def test_with_no_row_in_scope_it_passes_with_a_notice(prices):
+    result = prices.check("notNegative", "sales", ["price"], filter="id < 0")
+    assert (result.status, result.notices) == ("passed", ["No row is in scope, so nothing was judged."])
+
+
+def test_a_row_keeps_its_identity_and_twins_do_not_share_one(data):
+    data.write("t", "SELECT unnest([-2, -1, -1]) AS v")
+    before = [anomaly.identity for anomaly in data.check("positive", "t", ["v"]).anomalies]
+    data.write("t", "SELECT unnest([5, -1]) AS v")
+    assert len(set(before)) == 3
+    assert [anomaly.identity for anomaly in data.check("positive", "t", ["v"]).anomalies] == [before[1]]
+
+
+def test_a_field_can_supply_the_summary(data):
+    data.write("t", "SELECT -1 AS v, 'Refund entered twice' AS why")
+    [result] = data.scan(
+        {"rule": "positive", "container": "t", "fields": ["v"], "anomaly_message_field": "why"}
+    )
+    assert result.anomalies[0].summary == "Refund entered twice"
+
+
+@pytest.mark.parametrize(
+    ("value", "masked"),
+    [
+        ("'4111-1111-1111-1111'", "****-****-****-1111"),
+        ("'paid with 378282246310005'", "***********0005"),
+        ("4111111111111111", "************1111"),
+        ("'078-05-1120'", "***-**-1120"),
+    ],
+)
+def test_card_and_social_security_numbers_are_masked_in_messages(data, value, masked):
+    data.write("t", f"SELECT {value} AS v FROM range(2)")
+    said = [
+        data.check("maxLength", "t", ["v"], value=1).anomalies[0].summary,
+        data.check("unique", "t", ["v"]).anomalies[0].summary,
+        data.check("minPartitionSize", "t", value=3, partition_by=["v"]).anomalies[0].summary,
+        data.check("satisfiesExpression", "t", expression="CAST(v AS TINYINT) > 0").error,
+    ]
+    assert [text for text in said if masked not in text] == []
+
+
+def test_every_row_of_a_repeated_group_counts_and_null_is_a_value(data):
+    data.write("t", "SELECT unnest([1, 1, 1, 2, NULL, NULL, 3, 4]) AS v")
+    [anomaly] = data.check("unique", "t", ["v"]).anomalies
+    assert anomaly.message == "For the field 'v', 62.500% of 8 records (5) are not unique"
+    assert anomaly.source_records == [{"v": None, "occurrences": 2}, {"v": 1, "occurrences": 3}]
+    assert data.check("unique", "t", ["v"], coverage=0.375).status == "passed"
+
+
+def test_the_cells_of_a_file_are_text_for_one_rule_and_numbers_for_another(data):
+    (data.path / "t.csv").write_text("amount,day,name\n1.50,01/02/2026,\n10,,x\n")
+    pattern, least, present, named = data.scan(
+        {
+            "rule": "matchesPattern",
+            "container": "t",
+            "fields": ["amount"],
+            "properties": {"pattern": r"\.\d\d$"},
+        },
+        {"rule": "minValue", "container": "t", "fields": ["amount"], "properties": {"value": 2}},
+        {"rule": "notNull", "container": "t", "fields": ["day"]},
+        {"rule": "notEmpty", "container": "t", "fields": ["name"]},
+    )
+    summaries = [
+        [anomaly.summary for anomaly in result.anomalies] for result in (pattern, least, present, named)
+    ]
+    assert summaries == [["amount is '10'"], ["amount is 1.5"], ["day is NULL"], ["name is NULL"]]
+
+
+def test_the_age_of_files_is_that_of_the_newest(data):
+    import os
+
+    data.write("t", "SELECT 1")
+    assert data.check("freshness", "t", max_age="1h").status == "passed"
+    os.utime(data.path / "t.parquet", (0, 86_400))
+    assert data.check("freshness", "t", max_age="1h").anomalies[0].summary == "The latest is from 1970-01-02"
+
+
+@pytest.mark.parametrize(
+    ("rule", "fields", "properties", "reason"),
+    [
+        (
+            "positive",
+            ["early"],
+            {},
+            "needs a field that is integer or decimal or float, and 'early' is boolean",
+        ),
+        ("positive", [], {}, "takes one or more fields"),
+        ("between", ["id"], {"min": 2, "max": 1}, "Swap them"),
+        ("minValue", ["id"], {"value": "NaN"}, "finite"),
+        ("minValue", ["id"], {"value": "1e999999"}, "more than 38 digits"),
+        ("matchesPattern", ["id"], {"pattern": "(?<=a)b"}, "RE2"),
+        ("expectedValues", ["id"], {"list": ["one"]}, "'one' cannot be a value of 'id'"),
+        ("equalToField", ["id"], {"field_name": "prize"}, "Did you mean 'price'?"),
+        ("afterDateTime", ["id"], {"datetime": 5}, "Give a date or a time"),
+        ("satisfiesExpression", [], {"expression": "length(id) > 1"}, "does not fit sales"),
+        ("satisfiesExpression", [], {"expression": "coalesce(id, 1)"}, "must be true or false"),
+        ("satisfiesExpression", [], {"expression": "getenv('HOME') = ''"}, "not a function"),
+        ("predictedBy", ["id"], {"expression": "(SELECT 1)", "tolerance": 1}, "subqueries"),
+        ("freshness", [], {"max_age": 5}, "not a duration"),
+    ],
+)
+def test_a_wrong_check_is_an_error_that_names_the_fault(prices, rule, fields, properties, reason):
+    assert reason in prices.check(rule, "sales", fields, **properties).error
