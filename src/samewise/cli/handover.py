@@ -44,7 +44,7 @@ class Repeatable(click.Command):
     """A command that remembers how and when it was called, for `provenance`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        ctx.meta[__name__] = datetime.now(UTC), [self.name, *args]
+        ctx.meta[__name__] = datetime.now(UTC), [self.name, *(word for word in args if word != "--resume")]
         return super().parse_args(ctx, args)
 
 

@@ -3,9 +3,11 @@
 import re
 
 _URL = re.compile(r"(?P<scheme>[A-Za-z][\w+.:-]+://)(?P<rest>.*)", re.DOTALL)
-# The password runs to the last @, unless that one is in the options that follow a plain host.
-_PASSWORD = re.compile(r"(?![^@:/]*(?::\d+)?/[^@]*[?;][\w.-]+=)(?P<user>[^:/]*):.*?@(?![^?;]*@)", re.DOTALL)
-_OPTION = re.compile(r"(?P<mark>[?&;])(?P<name>[^=?&;#]+)=(?:\{[^}]*\}|[^&;])*?(?=[&;]|#[^#&;]*\Z|\Z)")
+# A password may hold any character. It runs to the last @ before the options, which may hold one too.
+_PASSWORD = re.compile(
+    r"(?![^@:/]*(?::\d+)?/[^@]*[?;][\w.-]+=)(?P<user>[^:/]*):(?:.*?@(?=[^@?]*\?[\w.-]+=)|.*@)", re.DOTALL
+)
+_OPTION = re.compile(r"[?&][^=?&#]+=[^&]*?(?=&|#[^#&]*\Z|\Z)|;[^=;]+=[^;]*")
 _SECRET = re.compile(r"pass|pwd|secret|token|credential|key|sig|sas|auth(?!entication)|odbc_connect", re.I)
 
 
@@ -24,7 +26,12 @@ def without_secrets(text: str, placeholder: str | None = None) -> str:
     if password := _PASSWORD.match(rest):
         user = f"{password['user']}:{placeholder}@" if placeholder else f"{password['user']}@"
         rest = rest[password.end() :]
-    kept = _OPTION.sub(lambda option: "" if _SECRET.search(option["name"]) else option[0], rest)
+    kept = _OPTION.sub(lambda option: "" if _is_secret(option) else option[0], rest)
     if "?" in rest and "?" not in kept:
         kept = kept.replace("&", "?", 1)
     return text[: url.end("scheme")] + user + kept
+
+
+def _is_secret(option: re.Match[str]) -> bool:
+    """ODBC strings put more settings after a semicolon, inside one option."""
+    return any(_SECRET.search(name) for name in re.findall(r"[?&;]([^=?&;]+)=", option[0]))

@@ -56,6 +56,7 @@ def table_counts(summary: TablesSummary) -> list[tuple[str, int]]:
     return [
         ("could not verify" if status == "error" else status, len(summary.having(status)))
         for status in ("different", "missing", "error", "passed", "same")
+        if status != "passed" or summary.having(status)
     ]
 
 

@@ -1,6 +1,7 @@
 """A `dataDiff` on `container: "*"`, as one check for each table that either datastore has now."""
 
 import contextlib
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -69,7 +70,7 @@ def expand(
 class _Tables:
     def __init__(self, check: Check, datastores: Datastores, run: Run, readings: Readings) -> None:
         self._check = check
-        self._shelf = lambda: Shelf(datastores, readings, run)
+        self._shelf = functools.partial(Shelf, datastores, readings, run)
 
     def field_names(self, pair: TablePair) -> list[str]:
         names: list[str] = []

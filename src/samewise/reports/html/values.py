@@ -10,6 +10,8 @@ from samewise.differ.mask import HIDDEN
 from samewise.reports.cells import printable
 
 _LONGEST = 160
+_LONG_WORD = 16
+_WORD = re.compile(r"\d+\.\d+|[^\W_]+")
 _UNSEEN_SPACES = re.compile(r"\A +| +\Z| {2,}")
 
 Kind = Literal["text", "unseen", "word"]
@@ -34,13 +36,16 @@ def pieces(value: object, beside: object = None) -> list[Piece]:
     differing = _differing(text, _spelled(beside)) if beside is not None else range(0)
     start = max(differing.start - _LONGEST // 4, 0) if len(text) > _LONGEST else 0
     shown = range(start, min(start + _LONGEST, len(text)))
-    marked = differing if len(differing) < len(text) else range(0)
-    characters = _characters(text, shown, marked)
+    marked = _whole_words(text, differing)
+    characters = _characters(text, shown, marked if len(marked) < len(text) else range(0))
+    odd = [text[at] for at in differing if text[at].isprintable() and not text[at].isascii()]
     runs = itertools.groupby(characters, key=lambda piece: (piece.kind, piece.differs))
     return [
         *[Piece("…", "word")] * (start > 0),
         *(Piece("".join(piece.text for piece in run), *style) for style, run in runs),
         *[Piece(f"… {len(text):,} characters", "word")] * (shown.stop < len(text)),
+        # A lone letter may be a look-alike from another script, or an accent that is composed differently.
+        *(Piece(f" U+{ord(each):04X}", "word") for each in odd if len(differing) <= 2),
     ]
 
 
@@ -56,6 +61,19 @@ def _differing(text: str, other: str) -> range:
     head = next((at for at in range(most) if text[at] != other[at]), most)
     tail = next((at for at in range(most - head) if text[-1 - at] != other[-1 - at]), most - head)
     return range(head, len(text) - tail)
+
+
+def _whole_words(text: str, part: range) -> range:
+    """A marked word reads better than a marked letter, unless it is so long that the letter must be found."""
+    words = [
+        found.span() for found in _WORD.finditer(text, max(part.start - _LONGEST, 0), part.stop + _LONGEST)
+    ]
+    cut = [
+        (start, stop)
+        for start, stop in words
+        if start < part.stop and part.start < stop <= start + _LONG_WORD
+    ]
+    return range(min(part.start, cut[0][0]), max(part.stop, cut[-1][1])) if part and cut else part
 
 
 def _characters(text: str, shown: range, marked: range) -> Iterator[Piece]:
