@@ -1,0 +1,91 @@
+"""The templates, and the filters that word their values."""
+
+import json
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any
+
+from jinja2 import PackageLoader
+from markupsafe import Markup, escape
+
+from samewise.reports.cells import count_of
+from samewise.reports.html import environment
+from samewise.server.services.results import PartitionSizes
+from samewise.server.web.forms import label_of, plainly
+
+_UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
+_NEAR_SECONDS = 14 * 86_400
+
+
+def render(template: str, /, **context: Any) -> str:
+    return _templates.get_template(template).render(context)
+
+
+def moment(when: datetime | None, otherwise: str = "never") -> Markup:
+    """How long ago or how soon, with the exact time on hover."""
+    if when is None:
+        return Markup('<span class="muted">{}</span>').format(otherwise)
+    when = when.astimezone(UTC)
+    seconds = (when - datetime.now(UTC)).total_seconds()
+    if abs(seconds) < 60:
+        words = "in a moment" if seconds > 0 else "just now"
+    elif abs(seconds) > _NEAR_SECONDS:
+        words = f"{when:%Y-%m-%d}"
+    else:
+        words = f"in {duration(seconds)}" if seconds > 0 else f"{duration(-seconds)} ago"
+    return Markup('<time datetime="{}" title="{}">{}</time>').format(when.isoformat(), exact(when), words)
+
+
+def exact(when: datetime) -> str:
+    return f"{when.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def duration(seconds: float) -> str:
+    """
+    >>> duration(0.34), duration(150), duration(90_000)
+    ('0.3 seconds', '2 minutes', '1 day')
+    """
+    for unit, size in _UNITS:
+        if seconds >= size:
+            return count_of(round(seconds / size), unit)
+    return f"{seconds:.1f} seconds"
+
+
+def prose(text: str) -> Markup:
+    """A docstring of a rule, with what it puts in backticks as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def spelled(value: object) -> str:
+    """A setting on one line.
+
+    >>> spelled(["id", "day"]), spelled({"epsilon": 0.1, "as_absolute": False})
+    ('id, day', 'epsilon: 0.1, as_absolute: false')
+    """
+    if isinstance(value, dict):
+        inner = {
+            key: f"{{{spelled(item)}}}" if isinstance(item, dict) else item for key, item in value.items()
+        }
+        return ", ".join(f"{key}: {spelled(item)}" for key, item in inner.items())
+    if isinstance(value, list):
+        return ", ".join(map(spelled, value))
+    return value if isinstance(value, str) else json.dumps(value, default=str)
+
+
+def paired(options: Iterable[str | tuple[str, str]]) -> list[tuple[str, str]]:
+    """An option without a label is its own."""
+    return [(each, each) if isinstance(each, str) else each for each in options]
+
+
+def numbered(sizes: PartitionSizes) -> list[dict[str, Any]]:
+    """A partition whose name is withheld goes by its place."""
+    return [
+        dict(part) | {"name": f"#{place}" if part.name is None else part.name}
+        for place, part in enumerate(sizes.partitions, start=1)
+    ]
+
+
+_templates = environment(PackageLoader("samewise.server.web"))
+_FILTERS = (moment, exact, duration, prose, spelled, paired, numbered, plainly, label_of)
+_templates.filters |= {each.__name__: each for each in _FILTERS}

@@ -1,0 +1,65 @@
+"""One anomaly: what differs, the rows that show it, and what people did about it."""
+
+from starlette.responses import Response
+
+from samewise.server.services import anomalies, comments, results, source_records
+from samewise.server.services.paging import Paging
+from samewise.server.services.shapes import MAX_ITEMS
+from samewise.server.web import choices
+from samewise.server.web.check_facts import settings_of
+from samewise.server.web.routing import Routes
+from samewise.server.web.views import checks
+from samewise.server.web.views.anomalies import triage
+from samewise.server.web.visit import Visit
+
+routes = Routes()
+
+_ROWS = 25
+_MANY_FIELDS = 12
+"""With more, the unchanged ones are hidden until they are asked for."""
+
+
+@routes.get("/anomalies/{anomaly_id:int}")
+def show(visit: Visit, anomaly_id: int) -> Response:
+    caller = visit.caller
+    anomaly = anomalies.get(caller, anomaly_id)
+    check = anomaly.failed_checks[0].quality_check
+    wanted = visit.wanted(source_records.RecordFilter, size=_ROWS)
+    records = source_records.search(caller, anomaly_id, wanted) if anomaly.may_see_records else None
+    wide = records is not None and len(records.layout.fields) > _MANY_FIELDS
+    return visit.show(
+        "anomalies/show.html",
+        anomaly=anomaly,
+        check=check,
+        settings=settings_of(check),
+        records=records,
+        asked=visit.filters(unchanged="hide" if wide else "show"),
+        sizes=results.partition_sizes(caller, anomaly.run_id) if anomaly.run_id else None,
+        history=checks.history(results.of_check(caller, check.id, checks.HISTORY).items),
+        events=comments.history(caller, anomaly_id, Paging(size=MAX_ITEMS)).items,
+        users=choices.of_users(visit),
+    )
+
+
+@routes.get("/anomalies/{anomaly_id:int}/records.csv")
+def download(visit: Visit, anomaly_id: int) -> Response:
+    text = source_records.as_csv(visit.caller, anomaly_id, visit.wanted(source_records.RecordFilter))
+    headers = {"Content-Disposition": f'attachment; filename="anomaly-{anomaly_id}.csv"'}
+    return Response(text.encode(errors="replace"), headers=headers, media_type="text/csv")
+
+
+@routes.post("/anomalies/{anomaly_id:int}", again=show)
+def act(visit: Visit, anomaly_id: int) -> Response:
+    return visit.redirect(visit.here(), f"Anomaly {anomaly_id}: {triage(visit, [anomaly_id])}.")
+
+
+@routes.post("/anomalies/{anomaly_id:int}/details", again=show)
+def set_details(visit: Visit, anomaly_id: int) -> Response:
+    sent = visit.sent
+    edit = {
+        **sent.every("description"),
+        "tags": sent.words("tags"),
+        "assignee_ids": sent.values("assignee_ids"),
+    }
+    anomalies.update(visit.caller, anomaly_id, anomalies.AnomalyEdit.parse(edit))
+    return visit.redirect(f"/anomalies/{anomaly_id}", "Saved.")

@@ -1,0 +1,56 @@
+"""Signing in, by password or by one-time link, and out."""
+
+from starlette.responses import Response
+
+from samewise.server.services import signing_in
+from samewise.server.web.routing import Routes
+from samewise.server.web.visit import SESSION_COOKIE, Guest
+
+routes = Routes(public=True)
+
+
+@routes.get("/sign-in")
+def password_form(guest: Guest) -> Response:
+    return _form(guest, guest.filters().value("next"), link=None)
+
+
+@routes.post("/sign-in", again=password_form)
+def with_password(guest: Guest) -> Response:
+    sent, client = guest.sent, guest.request.client
+    address = client.host if client else "unknown"
+    signed_in = signing_in.with_password(guest.server, sent.value("name"), sent.value("password"), address)
+    return _enter(guest, signed_in, sent.value("next"))
+
+
+@routes.get("/sign-in/{secret}")
+def link_form(guest: Guest, secret: str) -> Response:
+    """Only a POST spends the link, so that a chat program's preview of it does not."""
+    return _form(guest, "/", link=secret)
+
+
+@routes.post("/sign-in/{secret}", again=lambda guest, secret: password_form(guest))
+def with_link(guest: Guest, secret: str) -> Response:
+    return _enter(guest, signing_in.with_link(guest.server, secret), "/")
+
+
+@routes.post("/sign-out")
+def sign_out(guest: Guest) -> Response:
+    signing_in.sign_out(guest.server, guest.secret)
+    response = guest.redirect("/sign-in", "You are signed out.")
+    response.delete_cookie(SESSION_COOKIE)
+    return response
+
+
+def _form(guest: Guest, destination: str, link: str | None) -> Response:
+    known = SESSION_COOKIE in guest.request.cookies
+    # A link never takes over a browser unasked where someone may already be signed in.
+    response = guest.show("sign_in.html", destination=destination, link=link, unasked=not known)
+    if not known:
+        guest.set_cookie(response, SESSION_COOKIE, guest.secret)
+    return response
+
+
+def _enter(guest: Guest, signed_in: signing_in.SignedIn, destination: str) -> Response:
+    response = guest.redirect(destination)
+    guest.set_cookie(response, SESSION_COOKIE, signed_in.secret, signed_in.expires)
+    return response

@@ -1,0 +1,124 @@
+"""One request for a page: who asks, what they sent, and the ways to answer."""
+
+import hmac
+import re
+import secrets
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any, TypeVar, get_origin
+from urllib.parse import quote, unquote, urlencode
+
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from samewise.server.context import Server
+from samewise.server.permissions import Permission, Role
+from samewise.server.services import signing_in, users
+from samewise.server.services.caller import Caller
+from samewise.server.services.check_views import CheckDefinition
+from samewise.server.services.paging import Paging
+from samewise.server.web.forms import Form
+from samewise.server.web.rendering import render
+
+SESSION_COOKIE = "samewise_session"
+_NOTICE_COOKIE = "samewise_notice"
+_LONGEST_NOTICE = 300  # Encoded, it must still fit in a cookie.
+_OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
+
+Wanted = TypeVar("Wanted", bound=Paging)
+
+
+class Guest:
+    """Someone who need not have signed in."""
+
+    def __init__(self, request: Request, sent: Form | None = None) -> None:
+        self.request = request
+        self.server: Server = request.app.state.server
+        self.sent = sent or Form("", {})
+        self.status = 200
+        # Before signing in, the cookie opens no session: it only anchors the sign-in form's token.
+        self.secret = request.cookies.get(SESSION_COOKIE) or secrets.token_urlsafe(32)
+        self.token = signing_in.csrf_token(self.server, self.secret)
+
+    def sent_its_token(self) -> bool:
+        return hmac.compare_digest(self.sent.value("csrf").encode(errors="replace"), self.token.encode())
+
+    def form(self, action: str, initial: Mapping[str, object] | None = None) -> Form:
+        """The form that posts to `action`: as it was just sent, or else filled with `initial`."""
+        return self.sent if self.sent.action == action else Form.filled(action, initial or {})
+
+    def filters(self, **defaults: object) -> Form:
+        """The query string, as a form that asks for this page again."""
+        query = self.request.query_params
+        return Form.filled(self.request.url.path, defaults | {name: query.getlist(name) for name in query})
+
+    def wanted(self, model: type[Wanted], **fixed: object) -> Wanted:
+        """A service's filter, from the query string."""
+        query, given = self.filters(), dict[str, object]()
+        for name, field in model.model_fields.items():
+            if values := query.values(name):
+                given[name] = values if get_origin(field.annotation) is list else values[-1]
+        return model.parse(given | fixed)
+
+    def here(self, path: str | None = None, /, **changes: object) -> str:
+        """This address with parameters changed or, if None, dropped. Any change leads back to page 1."""
+        gone = {"page", *changes} if changes else set()
+        pairs = [pair for pair in self.request.query_params.multi_items() if pair[1] and pair[0] not in gone]
+        pairs += [(name, str(value)) for name, value in changes.items() if value is not None]
+        return (path or self.request.url.path) + (f"?{urlencode(pairs)}" if pairs else "")
+
+    def show(self, template: str, /, **context: Any) -> Response:
+        notice = unquote(self.request.cookies.get(_NOTICE_COOKIE, ""))
+        page = render(template, visit=self, notice=notice, **self._identity(), **context)
+        response = HTMLResponse(page.encode(errors="replace"), self.status)
+        if notice:
+            response.delete_cookie(_NOTICE_COOKIE)
+        return response
+
+    def refusal(self, status: int, message: str) -> Response:
+        self.status, self.sent.problems = status, []
+        return self.show("refusal.html", message=message)
+
+    def redirect(self, path: str, notice: str | None = None) -> Response:
+        """The next page shows the notice, once. A path that leads off this server leads to the overview."""
+        response = RedirectResponse(path if _OWN_PATH.fullmatch(path) else "/", 303)
+        if notice:
+            self.set_cookie(response, _NOTICE_COOKIE, quote(notice[:_LONGEST_NOTICE], safe=""))
+        return response
+
+    def set_cookie(self, response: Response, name: str, value: str, expires: datetime | None = None) -> None:
+        secure = self.link("").startswith("https:") or self.request.url.scheme == "https"
+        response.set_cookie(name, value, expires=expires, secure=secure, httponly=True, samesite="lax")
+
+    def link(self, path: str) -> str:
+        """A page's whole address, to hand to someone else."""
+        return self.server.settings.link(path) or str(self.request.base_url).rstrip("/") + path
+
+    def _identity(self) -> dict[str, Any]:
+        return {"me": None}
+
+
+class Visit(Guest):
+    """Someone who has signed in. `may` and `has_role` decide only what a page offers; services enforce."""
+
+    def __init__(self, request: Request, sent: Form, caller: Caller) -> None:
+        super().__init__(request, sent)
+        self.caller = caller
+
+    def may(self, permission: str, *datastore_ids: int) -> bool:
+        return self.caller.may(Permission(permission), *datastore_ids)
+
+    def may_edit(self, check: CheckDefinition) -> bool:
+        needed = "Drafter" if check.status == "Draft" else "Author"
+        return self.may_try(check) and self.may(needed, check.datastore.id)
+
+    def may_try(self, check: CheckDefinition) -> bool:
+        reference = [check.reference.datastore.id] if check.reference else []
+        sees_reference = not check.reference_withheld and self.may("Viewer", *reference)
+        return sees_reference and self.may("Drafter", check.datastore.id)
+
+    def has_role(self, role: str) -> bool:
+        return self.caller.has_role(Role(role))
+
+    def _identity(self) -> dict[str, Any]:
+        return {"me": users.get(self.caller, self.caller.id)}
