@@ -64,6 +64,8 @@ class Server(ABC):
     user: str
     first_database: str
     stop_signal: signal.Signals
+    kill_signal: signal.Signals
+    """Stops it without saving anything."""
 
     def __init__(self, **settings):
         self.settings = settings
@@ -101,6 +103,13 @@ class Server(ABC):
         self.database().execute(f"CREATE DATABASE {name} {options}")
         return self.database(name)
 
+    def keep(self, file):
+        """A copy of a file, such as a TLS key, that only the server can read."""
+        copy = Path(shutil.copy(file, self.folder))
+        copy.chmod(0o600)
+        os.chown(copy, self.folder.stat().st_uid, self.folder.stat().st_gid)
+        return copy
+
     def start(self):
         with self.log.open("ab") as log:
             self._process = subprocess.Popen(
@@ -121,10 +130,10 @@ class Server(ABC):
                     raise RuntimeError(f"The server did not start:\n{self.log.read_text()}") from error
                 time.sleep(0.05)
 
-    def stop(self):
+    def stop(self, how=None):
         """Shut down, dropping all connections. `start` brings it back on the same port with the same data."""
         if self._process and self._process.poll() is None:
-            self._process.send_signal(self.stop_signal)
+            self._process.send_signal(how or self.stop_signal)
             self._process.wait()
 
     def _run(self, *command, **environment):
@@ -149,14 +158,15 @@ class Server(ABC):
         return self
 
     def __exit__(self, *exception):
-        self.stop()
+        self.stop(self.kill_signal)
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
 class PostgreSQL(Server):
     """Keyword arguments are server settings. With `standby_of`, it is a read-only streaming replica."""
 
-    scheme, user, first_database, stop_signal = "postgresql", "postgres", "postgres", signal.SIGINT
+    scheme, user, first_database = "postgresql", "postgres", "postgres"
+    stop_signal, kill_signal = signal.SIGINT, signal.SIGQUIT
 
     def __init__(self, standby_of=None, **settings):
         super().__init__(
@@ -201,7 +211,8 @@ class PostgreSQL(Server):
 class MariaDB(Server):
     """Keyword arguments are server settings."""
 
-    scheme, user, first_database, stop_signal = "mysql", "admin", "mysql", signal.SIGTERM
+    scheme, user, first_database = "mysql", "admin", "mysql"
+    stop_signal, kill_signal = signal.SIGTERM, signal.SIGKILL
 
     def __init__(self, **settings):
         quick = {"innodb_flush_log_at_trx_commit": 0, "innodb_doublewrite": 0, "innodb_log_file_size": "16M"}
@@ -228,8 +239,11 @@ class MariaDB(Server):
         } | self.settings
         return ["--no-defaults", *(f"--{name}={value}" for name, value in settings.items())]
 
-    def _install(self):
+    def _initialise(self):
         self._run(self.program("mariadb-install-db"), *self._options(), "--skip-test-db", "--force")
+
+    def _install(self):
+        self._initialise()
         script = self.folder / "init.sql"
         script.write_text(
             f"CREATE USER IF NOT EXISTS {self.user}@'%' IDENTIFIED BY '{self.password}';\n"
@@ -246,3 +260,27 @@ class MariaDB(Server):
             "--skip-name-resolve",
             f"--init-file={self.folder / 'init.sql'}",
         ]
+
+
+class MySQL(MariaDB):
+    """Oracle's server, which Debian does not package. SAMEWISE_MYSQLD names its `mysqld`."""
+
+    @classmethod
+    def program(cls, name=None):
+        return os.environ.get("SAMEWISE_MYSQLD")
+
+    def _options(self):
+        return [
+            *(
+                option
+                for option in super()._options()
+                if "debug_no_sync" not in option and "log_file_size" not in option
+            ),
+            "--skip-log-bin",
+        ]
+
+    def _initialise(self):
+        self._run(self.program(), *self._options(), "--initialize-insecure")
+
+    def _command(self):
+        return [*super()._command(), "--mysqlx=OFF"]

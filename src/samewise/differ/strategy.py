@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from samewise.connectors.hashing import Hasher, HashPlan
 from samewise.differ.layout import Layout
 from samewise.differ.options import Strategy
-from samewise.differ.probe import share_differing
+from samewise.differ.probe import WORTH_PROBING, share_differing
 from samewise.differ.scope import Scope
 from samewise.run import Run
 
-_WORTH_PROBING = 500_000
 _USUAL_BUCKETS = 1 << 16
 MOST_BUCKETS = 1 << 20
 _MOST_DIFFERING = 0.05
@@ -42,8 +41,8 @@ def choose(
         if streaming < digesting:
             return Choice(f"{reason}, but {costs}")
         reason = f"{reason}, and {costs}"
-    rows = max(scope.container.estimate_rows() or _WORTH_PROBING for scope in scopes)
-    share = share_differing(run, scopes, layout) if rows > _WORTH_PROBING else 0.0
+    rows = max(scope.container.estimate_rows() or WORTH_PROBING for scope in scopes)
+    share = share_differing(run, scopes, layout) if rows > WORTH_PROBING else 0.0
     if asked == "auto" and share > _MOST_DIFFERING:
         return Choice(f"about {share:.0%} of the first rows differ, so most buckets would")
     return Choice(reason, hashers, _modulus(rows, share))

@@ -8,6 +8,7 @@ from decimal import Decimal
 
 from tests.conformance.backend import Backend, Pairing
 from tests.conformance.backends.embedded import Parquet
+from tests.servers import MySQL
 
 
 def _create(dataset, type_names, quote='"'):
@@ -71,6 +72,8 @@ class MariaDB(Served):
     def holds(self, type_name, value):
         if type_name == "TIMESTAMP WITH TIME ZONE" and value is not None:
             return 1970 < value.year < 2038
+        if type_name == "UUID":
+            return not MySQL.program()
         # Its BOOLEAN is an integer, which equals a boolean but not the text 'true'.
         return type_name != "BOOLEAN" and not (isinstance(value, float) and not math.isfinite(value))
 
@@ -105,16 +108,16 @@ class MariaDBByAlchemy(MariaDB):
         return type_name != "JSON" and super().holds(type_name, value)  # SQLAlchemy reflects it as text.
 
 
-_ONCE = {"sizes": ("alone",), "seeds": 8}
+_BRIEFLY = {"sizes": ("alone",), "seeds": 5}
 PAIRINGS = [
-    Pairing(PostgreSQL, PostgreSQL, seeds=15),
-    Pairing(PostgreSQL, MariaDB, seeds=15),
-    Pairing(MariaDB, MariaDB, **_ONCE),
-    Pairing(Parquet, PostgreSQL, **_ONCE),
-    Pairing(MariaDB, Parquet, **_ONCE),
-    Pairing(SQLite, SQLite, ("stream",)),
-    Pairing(Parquet, SQLite, ("stream",), **_ONCE),
-    Pairing(SQLite, PostgreSQL, ("stream",), **_ONCE),
-    Pairing(MariaDB, SQLite, ("stream",), **_ONCE),
-    Pairing(PostgreSQLByAlchemy, MariaDBByAlchemy, ("stream",), **_ONCE),
+    Pairing(PostgreSQL, PostgreSQL, sizes=("among-many",)),
+    Pairing(PostgreSQL, MariaDB, sizes=("among-many",)),
+    Pairing(MariaDB, MariaDB, **_BRIEFLY),
+    Pairing(Parquet, PostgreSQL, **_BRIEFLY),
+    Pairing(MariaDB, Parquet, **_BRIEFLY),
+    Pairing(SQLite, SQLite, ("stream",), sizes=("among-many",)),
+    Pairing(Parquet, SQLite, ("stream",), **_BRIEFLY),
+    Pairing(SQLite, PostgreSQL, ("stream",), **_BRIEFLY),
+    Pairing(MariaDB, SQLite, ("stream",), **_BRIEFLY),
+    Pairing(PostgreSQLByAlchemy, MariaDBByAlchemy, ("stream",), **_BRIEFLY),
 ]

@@ -91,7 +91,7 @@ def spell(value: object) -> str:
     """A driver's value in its plain spelling.
 
     >>> spell(Decimal("1E+3")), spell(0.1), spell(timedelta(hours=-25, seconds=0.5)), spell({"a": [1]})
-    ('1000', '0.1', '-24:59:59.500000', '{"a": [1]}')
+    ('1000', '0.1', '-24:59:59.5', '{"a": [1]}')
     """
     match value:
         case bool():
@@ -103,7 +103,7 @@ def spell(value: object) -> str:
         case timedelta():
             seconds, micros = divmod(abs(value) // _MICROSECOND, 10**6)
             clock = f"{'-' * (value.days < 0)}{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
-            return f"{clock}.{micros:06}" if micros else clock
+            return f"{clock}.{micros:06}".rstrip("0") if micros else clock
         case dict():
             return (
                 "{"

@@ -9,13 +9,11 @@ from urllib.parse import unquote
 from samewise.connectors.base import Address
 from samewise.errors import InputError
 
-_AT_IN_OPTIONS = r"[^@]*/[^@?]*\?[\w-]+="
 _URL = re.compile(
-    r"(?P<scheme>[^:/]+)://"
-    rf"(?:(?!{_AT_IN_OPTIONS})(?P<user>[^:/]*?)(?::(?P<password>.*?))?@(?![^?]*@))?"
-    r"(?P<server>[^/?]*)(?:/(?P<database>[^?]*))?(?:\?(?P<options>.*))?",
+    r"(?P<scheme>[^:/]+)://(?:(?P<user>[^:/]*)(?::(?P<password>.*))?@)?(?P<servers>[^/?@]*)(?:/(?P<database>[^?@]*))?",
     re.DOTALL,
 )
+_OPTIONS_MAY_START = re.compile(r"\?(?=[\w.-]+=|$)|$")
 _SERVER = re.compile(r"(?:\[(?P<ipv6>[0-9a-fA-F:.]+)\]|(?P<name>[^:\[\]@]*))(?::(?P<port>\d{1,5}))?")
 _SECRET = re.compile(r"pass|pwd|secret|token|credential|private_key|odbc_connect", re.IGNORECASE)
 _REACHES_OUT = re.compile(
@@ -46,11 +44,14 @@ class DatabaseURL:
 
     @classmethod
     def of(cls, address: Address) -> Self:
-        match = _URL.fullmatch(address.location)
-        servers = [_SERVER.fullmatch(server) for server in match["server"].split(",")] if match else []
-        if not match or not all(servers):
+        # The options start at the first question mark that has a whole URL before it.
+        for mark in _OPTIONS_MAY_START.finditer(address.location):
+            match = _URL.fullmatch(address.location[: mark.start()])
+            if match and all(servers := [_SERVER.fullmatch(each) for each in match["servers"].split(",")]):
+                break
+        else:
             raise InputError(f"The URL of the database cannot be read. {_SHAPE}")
-        pairs = (option.partition("=") for option in (match["options"] or "").split("&") if option)
+        pairs = (option.partition("=") for option in address.location[mark.end() :].split("&") if option)
         url = cls(
             match["scheme"].lower(),
             unquote(match["user"] or ""),

@@ -22,11 +22,11 @@ _REFLECTED: dict[Any, Kind] = {
     (sa.JSON, sa.ARRAY): Kind.JSON,
     (sa.LargeBinary, sa.BINARY, sa.VARBINARY): Kind.BINARY,
 }
-# A later row may hold anything, so all that can be is spelled.
+# A later row may be wider than the first, so numbers and moments are spelled.
 _SAMPLED: dict[Any, FieldType] = {
     bool: FieldType(Kind.BOOLEAN, spelled=True),
     (int, Decimal): FieldType.decimal(None, None),
-    float: FieldType(Kind.FLOAT, spelled=True),
+    float: FieldType(Kind.FLOAT),
     datetime: FieldType(Kind.TIMESTAMP, spelled=True),
     date: FieldType(Kind.DATE, spelled=True),
     (time, timedelta): FieldType(Kind.TIME),

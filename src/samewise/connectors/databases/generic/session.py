@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from samewise.connectors.databases.arrays import from_values
 from samewise.connectors.databases.generic.quirks import quirks_of
 from samewise.connectors.databases.session import Batches, Column, Session, in_batches
+from samewise.connectors.databases.unread import forget_unread_rows
 from samewise.connectors.databases.url import DatabaseURL
 from samewise.errors import InputError, SamewiseError
 from samewise.run import Run
@@ -34,7 +35,7 @@ class SQLAlchemySession(Session):
         self._cursor: Any = None
         run.raise_if_cancelled()
         try:
-            self.connection = self._engine.connect().execution_options(no_parameters=True)
+            self.connection = self._engine.connect()
         except (*self.driver_errors, TypeError, ValueError) as error:  # The last two are for unknown options.
             raise self.unreachable(self._cause(error)) from None
         self._driver = self.connection.connection.driver_connection
@@ -65,7 +66,7 @@ class SQLAlchemySession(Session):
         """The names of all columns, and the first rows."""
         statement = self.statement(["*"], rows, limit)
         with self.running(statement):
-            result = self.connection.exec_driver_sql(statement)
+            result = self._execute(statement)
             return list(result.keys()), result.fetchall()
 
     @contextlib.contextmanager
@@ -89,8 +90,12 @@ class SQLAlchemySession(Session):
         finally:
             watchdog.cancel()
 
+    def _execute(self, statement: str, stream: bool = False) -> sa.CursorResult[Any]:
+        options = {"no_parameters": True, "stream_results": stream}
+        return self.connection.exec_driver_sql(statement, execution_options=options)
+
     def _fetch(self, statement: str) -> list[tuple[Any, ...]]:
-        result = self.connection.exec_driver_sql(statement)
+        result = self._execute(statement)
         return [tuple(row) for row in result] if result.returns_rows else []
 
     def _batches(self, columns: Sequence[Column], rows: str, limit: int | None) -> Batches:
@@ -98,13 +103,18 @@ class SQLAlchemySession(Session):
             [f"{column.value} AS c{at}" for at, column in enumerate(columns)], rows, limit
         )
         with self.running(statement):
-            result = self.connection.exec_driver_sql(statement, execution_options={"stream_results": True})
-            for batch in in_batches(result):
-                if self._overdue:
-                    raise self.timed_out()
-                arrays = [_array(*each) for each in zip(zip(*batch, strict=True), columns, strict=True)]
-                self.bytes_moved += sum(array.nbytes for array in arrays)
-                yield arrays
+            result = self._execute(statement, stream=True)
+            try:
+                for batch in in_batches(result):
+                    if self._overdue:
+                        raise self.timed_out()
+                    arrays = [_array(*each) for each in zip(zip(*batch, strict=True), columns, strict=True)]
+                    self.bytes_moved += sum(array.nbytes for array in arrays)
+                    yield arrays
+            except BaseException:  # A rollback would first read the rest of the rows, so it hangs up.
+                forget_unread_rows(self._driver)
+                self.connection.invalidate()
+                raise
 
     def _cancel(self) -> None:
         if self.quirks.kill:
@@ -125,6 +135,7 @@ class SQLAlchemySession(Session):
         return self.refused(self._cause(error))
 
     def close(self) -> None:
+        forget_unread_rows(self._driver)
         with contextlib.suppress(*self.driver_errors):
             self.connection.close()
 

@@ -12,6 +12,7 @@ from pymysql.cursors import SSCursor
 
 from samewise.connectors.databases.arrays import from_csv, from_values
 from samewise.connectors.databases.session import Batches, Column, Session, in_batches, select_statement
+from samewise.connectors.databases.unread import forget_unread_rows
 from samewise.connectors.databases.url import DatabaseURL
 from samewise.errors import InputError, SamewiseError, TransientError, no_such
 from samewise.fields import Kind
@@ -69,7 +70,6 @@ class MySQLSession(Session):
         self._url = url
         run.raise_if_cancelled()
         self._connection = self._connect()
-        self._unread = False
         self.is_mariadb = "MariaDB" in self._connection.get_server_info()
         milliseconds = min(math.ceil(run.statement_timeout * 1000), 2**31 - 1)
         limit = (
@@ -147,16 +147,15 @@ class MySQLSession(Session):
         statement = select_statement([line, *(column.value for column in apart.values())], rows, limit)
         with self.running(statement):
             cursor = self._connection.cursor(SSCursor)
-            self._unread = True
             try:
                 cursor.execute(statement)
                 for batch in in_batches(cursor):
                     arrays = dict(zip([*inline, *apart], self._arrays(batch, inline, apart), strict=True))
                     yield [arrays[at] for at in range(len(columns))]
-            except pymysql.Error:
-                self._unread = False
+            except BaseException as error:
+                if not (isinstance(error, pymysql.Error) and self._connection.open):
+                    self._abandon()
                 raise
-            self._unread = False
             self._refuse_lost_characters(cursor)
 
     def _arrays(
@@ -197,10 +196,14 @@ class MySQLSession(Session):
             return TransientError(str(self.refused(cause)))
         return self.refused(cause, "Grant this user SELECT on it." if code in _DENIED else "")
 
-    def close(self) -> None:
+    def _abandon(self) -> None:
+        """The only way out of a result is to read it all or to hang up."""
+        forget_unread_rows(self._connection)
+        self.close()
         with contextlib.suppress(pymysql.Error, SamewiseError):
-            if self._unread:
-                self._cancel()
+            self._cancel()
+
+    def close(self) -> None:
         with contextlib.suppress(pymysql.Error):
             self._connection.close()
 

@@ -1,0 +1,56 @@
+"""Any database, through SQLAlchemy. The other modules here run it too, by the `served` fixture."""
+
+import pytest
+
+import samewise
+from samewise.errors import InputError
+
+POSTGRESQL = {
+    "char(4)": ("'a'", "'b'"),
+    "real": ("1.0000001", "1.0000002"),
+    "numeric": ("1e50 + 1", "1e50"),
+    "numeric(4, 1)": ("'NaN'", "0"),
+    "jsonb": ("'0.1000000000000000000001'", "'0.1'"),
+    "json": ("'null'", "NULL"),
+    "interval": ("'1 mon'", "'30 days'"),
+    "numeric[]": ("'{1.5,NULL}'", "'{1.5}'"),
+    "bytea": ("'\\x00'", "''"),
+    "timestamptz": ("'2026-01-01 00:00:00.000001+02'", "'2026-01-01 00:00+02'"),
+    "inet": ("'10.0.0.1'", "'10.0.0.2'"),
+}
+MARIADB = {
+    "float": ("1.0000001", "1.0000002"),
+    "bigint unsigned": (str(2**64 - 1), str(2**64 - 2)),
+    "date": ("'0000-00-00'", "NULL"),
+    "timestamp(6) NULL": ("'2026-01-01 00:00:00.000001'", "'2026-01-01'"),
+    "time(6)": ("'-25:00:00.5'", "'-25:00:00'"),
+    "tinyint(1)": ("2", "1"),
+    "mediumblob": ("x'00'", "''"),
+    "varchar(3) CHARSET latin1": ("'é'", "'É'"),
+}
+
+
+def test_it_reads_awkward_values_as_the_native_connector_does(generic):
+    types = POSTGRESQL if generic.is_postgresql else MARIADB
+    columns = ", ".join(f"v{at} {type_name}" for at, type_name in enumerate(types))
+    for table, which in (("a", 0), ("b", 1)):
+        values = ", ".join(pair[which] for pair in types.values())
+        lenient = "" if generic.is_postgresql else "SET sql_mode = '';"
+        generic.execute(
+            f"{lenient} CREATE TABLE {table} (id int PRIMARY KEY, {columns}); INSERT INTO {table} VALUES (1, {values})"
+        )
+    assert samewise.diff(f"{generic.url}#a", f"{generic.database.url}#a").changed_by_field == {}
+    assert len(samewise.diff(f"{generic.url}#a", f"{generic.url}#b").changed_by_field) == len(types)
+
+
+@pytest.mark.parametrize(
+    ("url", "message"),
+    [
+        ("nosuchdb://ann:hunter2@127.0.0.1/shop", "Nothing installed reads nosuchdb://"),
+        ("mssql+pymssql://ann:hunter2@127.0.0.1/shop", "driver for mssql[+]pymssql:// is missing.*pymssql"),
+        ("sqlite+pysqlite:///shop.sqlite", "by its path"),
+    ],
+)
+def test_a_database_that_cannot_be_served_says_what_to_do(url, message):
+    with pytest.raises(InputError, match=message):
+        samewise.diff(f"{url}#t", f"{url}#t")
