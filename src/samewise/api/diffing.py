@@ -64,7 +64,7 @@ def diff(left: object, right: object, **arguments: Unpack[DiffArguments]) -> Dif
 def _can_reread(side: object) -> bool:
     """A stream that is read a second time would look empty."""
     if not isinstance(side, str | os.PathLike):
-        return hasattr(side, "columns")
+        return hasattr(type(side), "columns")
     try:
         return side != "-" and not (Path(side).is_fifo() or Path(side).is_char_device())
     except (OSError, ValueError):

@@ -11,6 +11,7 @@ from samewise.scanner.results import Status
 
 _WORST_FIRST: tuple[Status, ...] = ("failed", "error", "passed", "skipped")
 _MOST_RECORDS = 20
+_REFERENCE = ("ref_datastore_name", "ref_container_name")
 
 
 def scan_verdict(scan: ScanResult) -> Verdict:
@@ -47,12 +48,13 @@ def remarks(check: CheckResult) -> list[str]:
     given = check.check
     if given is None:
         return check.notices
+    reference = given.built_rule().reference()
+    settings = [f"against {reference[0] or given.datastore}.{reference[1]}"] if reference else []
     if check.diff is not None:
-        settings = [f"against {check.diff.right.name}", *check.diff.relaxations]
+        settings += check.diff.relaxations
     else:
-        settings = [
-            f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in given.properties.items()
-        ]
+        properties = {name: said for name, said in given.properties.items() if name not in _REFERENCE}
+        settings += [f"{name}: {json.dumps(said, ensure_ascii=False)}" for name, said in properties.items()]
         settings += [f"only rows where {given.filter}"] * bool(given.filter)
         settings += [f"coverage {given.coverage}"] * (given.coverage not in (None, 1))
     return [*settings, *check.notices]

@@ -156,4 +156,6 @@ def _missing(check: Check, pair: TablePair) -> CheckResult:
         0,
         summary_has_values=False,
     )
-    return CheckResult.of(0, check.model_copy(update={"container": pair.name}), "failed", anomalies=[anomaly])
+    properties = {"ref_datastore_name": _reference(check), "ref_container_name": pair.name}
+    own = check.model_copy(update={"container": pair.name, "properties": properties, "filter": None})
+    return CheckResult.of(0, own, "failed", anomalies=[anomaly])
