@@ -136,14 +136,13 @@ class EngineHasher(Hasher):
 
     def digest(self, plan: HashPlan, modulus: int, within: Buckets | None = None) -> str:
         rows, key_hash, row_hash = self._hashed(plan, (), within)
-        # A type as narrow as the bucket lets DuckDB group by position in an array, not by a hash table.
-        bucket = f"CAST(({key_hash} & {modulus - 1}) - 32768 AS SMALLINT)" if modulus <= 1 << 16 else None
-        grouped = (
-            f"SELECT {bucket or f'{key_hash} & {modulus - 1}'} AS bucket, count(*) AS n, "
-            f"{self._engine.sql.wide_sum(row_hash)} AS total FROM {rows} GROUP BY 1"
-        )
+        bucket, shift = f"{key_hash} & {modulus - 1}", 0
+        if modulus == 1 << 16:  # A type that it just fills lets DuckDB group in an array, not a hash table.
+            bucket, shift = f"CAST(({bucket}) - 32768 AS SMALLINT)", 32768
+        total = self._engine.sql.wide_sum(row_hash)
+        grouped = f"SELECT {bucket} AS bucket, count(*) AS n, {total} AS total FROM {rows} GROUP BY 1"
         return self._engine.keep(
-            f"SELECT CAST(bucket AS BIGINT) + {32768 if bucket else 0} AS bucket, n, total FROM ({grouped}) AS g"
+            f"SELECT CAST(bucket AS BIGINT) + {shift} AS bucket, n, total FROM ({grouped}) AS g"
         )
 
     def fetch(self, plan: HashPlan, buckets: Buckets, fields: Sequence[Field]) -> str:

@@ -45,6 +45,10 @@ class DuckDBPrimitives(Primitives):
             return value
         if field_type.kind is Kind.BINARY:
             return f"('\\x' || lower(hex({value})))"
+        if field_type.single:  # For about one REAL in 150, DuckDB gives up and prints it as a DOUBLE.
+            printed, widened = f"CAST({value} AS VARCHAR)", f"CAST({value} AS DOUBLE)"
+            gave_up = f"length({printed}) > 8 AND CAST({printed} AS DOUBLE) = {widened}"
+            return f"CASE WHEN {gave_up} THEN samewise_single({widened}) ELSE {printed} END"
         if field_type.kind is Kind.DECIMAL and field_type.precision == field_type.scale:  # Printed as `.5`.
             return f"replace(replace('0' || CAST({value} AS VARCHAR), '0-', '-0'), '00.', '0.')"
         return f"CAST({value} AS VARCHAR)"

@@ -171,6 +171,10 @@ class DuckDBEngine(Engine):
             self._interrupted = True
             for cursor in self._busy:
                 cursor.interrupt()
+            if self._busy:  # DuckDB forgets an interrupt that comes just before a query starts.
+                again = threading.Timer(0.05, self.interrupt)
+                again.daemon = True
+                again.start()
 
     def close(self) -> None:
         self._arrow.clear()

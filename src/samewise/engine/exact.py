@@ -48,6 +48,17 @@ def float_in_full(value: float) -> str:
     return _NOT_FINITE.get(str(value)) or _plain(Decimal(value))
 
 
+def shortest_single(value: float) -> str:
+    """The shortest decimal that reads back as a 32-bit float.
+
+    >>> shortest_single(54422552.0)
+    '54422550.0'
+    """
+    import numpy
+
+    return repr(float(str(numpy.float32(value))))
+
+
 def reach(left: Decimal, amount: Decimal, relative: bool) -> tuple[Decimal, Decimal]:
     """The least and the greatest number within tolerance of `left`."""
     slack = UNROUNDED.multiply(amount, left.copy_abs()) if relative else amount
@@ -127,6 +138,7 @@ def _function(compute: Callable[..., object], parameters: tuple[type, ...], resu
 FUNCTIONS = {
     "samewise_number": _function(plain_number, (str,), str),
     "samewise_float": _function(float_in_full, (float,), str),
+    "samewise_single": _function(shortest_single, (float,), str),
     "samewise_within": _function(within, (str, str, str, bool), bool),
     "samewise_json": _function(canonical_json, (str,), str),
     "samewise_bytes": _function(spelled_bytes, (str,), bytes),
