@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
+from types import SimpleNamespace
 
 from tests.conformance.dataset import Dataset
 from tests.conformance.reference import Rules, reference_diff
@@ -77,6 +78,7 @@ TYPES = {
 _WEIGHTS = {"number": 5, "text": 4, "moment": 3}
 _INTEGER_BITS = {"SMALLINT": 16, "INTEGER": 32, "BIGINT": 64}
 UNFIT = object()
+_FIRST = SimpleNamespace(choice=lambda spellings: spellings[0])
 
 
 def stored(family, type_name, meaning, rng):
@@ -128,12 +130,15 @@ class Column:
     types: tuple[str, str]
     meanings: list
     """Those that both sides can store."""
+    alike: bool
 
 
-def random_column(rng, backends, family=None):
-    while True:
+def random_column(rng, backends, family=None, alike=False):
+    """None if the backends cannot hold the family. With `alike`, both sides spell each value in one way."""
+    for _ in range(50):
         chosen = family or rng.choices(list(TYPES), [_WEIGHTS.get(name, 1) for name in TYPES])[0]
         types = rng.choice(TYPES[chosen]), rng.choice(TYPES[chosen])
+        types = (types[0], types[0]) if alike else types
         meanings = [
             meaning
             for meaning in [None, *MEANINGS[chosen]]
@@ -144,14 +149,18 @@ def random_column(rng, backends, family=None):
             )
         ]
         if len(meanings) > 2 and (chosen == "text" or types != ("VARCHAR", "VARCHAR")):
-            return Column(chosen, types, meanings)
+            return Column(chosen, types, meanings, alike)
+    return None
 
 
 def dataset(columns, rows, side, rng):
     return Dataset(
         [(name, column.types[side]) for name, column in columns.items()],
         [
-            tuple(stored(c.family, c.types[side], row[name], rng) for name, c in columns.items())
+            tuple(
+                stored(c.family, c.types[side], row[name], _FIRST if c.alike else rng)
+                for name, c in columns.items()
+            )
             for row in rows
         ],
     )
