@@ -68,7 +68,7 @@ def _look_at(
 ) -> Look:
     scopes = Scope.of("left", left, options.left_where), Scope.of("right", right, options.right_where)
     read = scopes if narrowing is None else tuple(map(_narrowed, scopes, narrowing))
-    lend_fields(left, right)
+    lend_fields(left, right, options.key)
     matching = match_fields(left, right, options)
     _check_key(matching, options)
     settling = Settling(

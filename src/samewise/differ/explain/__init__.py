@@ -30,8 +30,8 @@ def explain(look: Look, options: DiffOptions, run: Run) -> tuple[list[Finding], 
     for position, pair in look.layout.numbered(look.layout.values):
         if pair.name in counts.by_field:
             cells = Cells(evidence, position, pair)
-            found, rest = cells.weigh([cause for causes in _CAUSES for cause in causes(cells)])
-            findings += found
+            of_field, rest = cells.weigh([cause for causes in _CAUSES for cause in causes(cells)])
+            findings += of_field
             uncovered.append(f"SELECT id FROM {rest}")
 
     lag = tail(evidence)
@@ -41,9 +41,5 @@ def explain(look: Look, options: DiffOptions, run: Run) -> tuple[list[Finding], 
     rest = f"SELECT DISTINCT id FROM ({' UNION ALL '.join(uncovered)}) AS uncovered"
     for found in of_rows:
         rest += f" EXCEPT {found.ids}"
-    hidden = [name for name in _revealed(findings) if options.mask.hides(name)]
+    hidden = [name for name in look.layout.names().values() if options.mask.hides(name)]
     return [finding.masked(hidden) for finding in findings], evidence.count(rest)
-
-
-def _revealed(findings: list[Finding]) -> set[str]:
-    return {name for finding in findings for name in finding.reveals}

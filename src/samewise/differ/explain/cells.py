@@ -45,7 +45,8 @@ DIRECTIONS = (Direction("l", "r", "right"), Direction("r", "l", "left"))
 class Cells:
     """`table` has `id`, and for each side (`l`, `r`) its `_value` and `_text`.
 
-    Numbers also have `_number`, a finite DOUBLE, and `_decimals`. Times also have `_nanos`.
+    Numbers also have `_number`, a finite DOUBLE, and `_decimals`. Times also have `_nanos`,
+    and the `shift` from the left to the right.
     """
 
     def __init__(self, evidence: Evidence, position: int, pair: Pair) -> None:
@@ -55,7 +56,7 @@ class Cells:
             pair.right.type.kind,
         )
         self.are_times = pair.form.kind in (Kind.TIMESTAMP, Kind.TIME)
-        read, derived = [], []
+        read, derived = [], ["r_nanos - l_nanos AS shift"] * self.are_times
         for side in SIDES:
             own, value = side[0], f"{side[0]}{position}"
             read += [

@@ -11,7 +11,8 @@ from samewise.expressions import compose
 from samewise.fields import MOMENTS, Kind
 
 _ORDERED = (frozenset({Kind.INTEGER, Kind.DECIMAL}), MOMENTS, frozenset({Kind.TEXT}))
-_CHANCE = 1e-3
+_CHANCE = 1e-6
+"""How rarely the very newest rows may be among those that went missing at random."""
 
 
 def duplicates(evidence: Evidence) -> Iterator[Found]:
@@ -78,7 +79,7 @@ def tail(evidence: Evidence) -> list[Found]:
         if not (ids := evidence.ids_passing("left", beyond, "status = 'removed'")):
             continue
         rows = evidence.count(ids)
-        if rows and ((removed - rows) / evidence.look.suspects.rows[0]) ** rows < _CHANCE**2:
+        if rows and ((removed - rows) / evidence.look.suspects.rows[0]) ** rows < _CHANCE:
             found.append(Found(_lag(pair, last, rows, removed, bool(layout.key)), ids))
     return sorted(found, key=lambda each: -each.finding.rows)[:1]
 

@@ -26,7 +26,7 @@ _CHANCE = 1e-4
 """How rarely noise may gather so, for each place that was tried."""
 _MOST_SHOWN = 3
 _LONGEST_VALUE = 100
-_GROUPED = (Kind.BOOLEAN, Kind.INTEGER, Kind.DECIMAL, Kind.TEXT, Kind.UUID)
+_GROUPED = (Kind.BOOLEAN, Kind.INTEGER, Kind.DECIMAL, Kind.TEXT, Kind.UUID, Kind.UNTYPED)
 _RANGED = (Kind.INTEGER, Kind.DECIMAL, Kind.TEXT, *MOMENTS)
 
 
@@ -143,7 +143,7 @@ def _values(evidence: Evidence, group: _Group) -> Iterator[_Place]:
             continue
         if value is None:
             words, template, parts = ("have no {}",) * 2, "$field IS NULL", {}
-        elif is_moment:
+        elif isinstance(value, date):
             words = ("have {} on {}", "have {} on one day")
             template, parts = (
                 "$field >= $day AND $field < $next",
@@ -245,7 +245,9 @@ def _is_constant(value: object, field: Field) -> bool:
     """Whether a value is of its field's type, and fit to be put in a filter and a message."""
     if isinstance(value, str):
         return (
-            field.type.kind in (Kind.TEXT, Kind.UUID) and len(value) <= _LONGEST_VALUE and "\0" not in value
+            field.type.kind in (Kind.TEXT, Kind.UUID, Kind.UNTYPED)
+            and len(value) <= _LONGEST_VALUE
+            and "\0" not in value
         )
     return not isinstance(value, date) or value.year < date.max.year
 

@@ -24,7 +24,6 @@ _UNITS = {
     "millisecond": 10**6,
     "microsecond": 10**3,
 }
-_SHIFT = "(r_nanos - l_nanos)"
 _ZONES = (
     "Europe/London Europe/Berlin Europe/Athens America/Halifax America/New_York America/Chicago America/Denver "
     "America/Los_Angeles America/Anchorage America/Santiago Australia/Adelaide Australia/Sydney Pacific/Auckland"
@@ -52,13 +51,14 @@ def time_causes(cells: Cells) -> Iterator[Cause]:
         for name, unit in _UNITS.items():
             yield Cause(
                 "rounding",
-                f"{lossy}_nanos % {unit} = 0 AND {whole}_nanos % {unit} <> 0 AND abs({_SHIFT}) < {unit}",
+                f"CASE WHEN abs(shift) >= {unit} THEN false WHEN {lossy}_nanos % {unit} = 0 "
+                f"THEN {whole}_nanos % {unit} <> 0 END",
                 f"keeps only whole {name}s on the {side}",
                 cells.flag("--time-tolerance", format_duration(unit)),
                 least=2,
                 share=0.3,
             )
-    shifts = [(int(shift), rows) for shift, rows in cells.commonest(_SHIFT, f"abs({_SHIFT}) < {_FAR // 2}")]
+    shifts = [(int(shift), rows) for shift, rows in cells.commonest("shift", f"abs(shift) < {_FAR // 2}")]
     if seasonal := _seasonal(cells, shifts):
         yield seasonal
     elif shift := dominant(shifts):
@@ -72,7 +72,7 @@ def time_causes(cells: Cells) -> Iterator[Cause]:
 
 
 def _shifted(cells: Cells, shifts: list[int], says: str, zones: list[str]) -> Cause:
-    test = f"{_SHIFT} IN ({', '.join(map(str, shifts))})"
+    test = f"shift IN ({', '.join(map(str, shifts))})"
     zone = next((zone for zone in zones if _is_undone_in(zone, cells, test)), None)
     reach = cells.flag("--time-tolerance", format_duration(max(map(abs, shifts))))
     like_a_zone = all(shift % (_HOUR // 4) == 0 and abs(shift) < _DAY for shift in shifts)
@@ -121,8 +121,8 @@ def _seasonal(cells: Cells, shifts: list[tuple[int, int]]) -> Cause | None:
 def _seasons(cells: Cells, one: int, other: int) -> _Seasons | None:
     """The calendar that best tells the rows with one shift from those with the other."""
     days = cells.evidence.engine.fetch(
-        f"SELECT l_nanos - l_nanos % {_DAY}, {_SHIFT}, count(*) FROM {cells.table} "
-        f"WHERE {_SHIFT} IN ({one}, {other}) AND abs(l_nanos) < {_FAR} GROUP BY 1, 2"
+        f"SELECT l_nanos - l_nanos % {_DAY}, shift, count(*) FROM {cells.table} "
+        f"WHERE shift IN ({one}, {other}) AND abs(l_nanos) < {_FAR} GROUP BY 1, 2"
     )
     fits: list[tuple[bool, int, _Seasons]] = []
     for name in _ZONES.split():
