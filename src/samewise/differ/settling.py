@@ -12,6 +12,7 @@ from functools import partial
 from samewise.connectors.base import Container
 from samewise.connectors.files.agreement import agree
 from samewise.connectors.files.cells import CellsContainer, as_cells
+from samewise.connectors.files.line_hashing import offer_line_hashers
 from samewise.connectors.files.meaning import UNKNOWN, Meaning
 from samewise.differ.layout import Layout, column
 from samewise.differ.options import DiffOptions
@@ -54,6 +55,7 @@ class Settling:
         self, left: Container, right: Container, names: Sequence[tuple[str, str]], options: DiffOptions
     ) -> None:
         self._run, self._options = left.run, options
+        self._sides, self._names = (left, right), names
         containers = zip(SIDES, (as_cells(left), as_cells(right)), strict=True)
         self._cells: dict[SideName, CellsContainer] = {side: cells for side, cells in containers if cells}
         pairs = (self._open(left.field(ours), right.field(theirs)) for ours, theirs in names)
@@ -74,6 +76,7 @@ class Settling:
             else:
                 unsure.append(field)
         self._adopt([*found, *self._surveyed(unsure)])
+        self._offer_shortcut()
 
     def revised(self, layout: Layout, suspects: Suspects) -> bool:
         """Whether the suspects showed an assumption to be wrong, so that they must be found again."""
@@ -86,7 +89,18 @@ class Settling:
         found = self._surveyed(doubted)
         self._adopt(found)
         respelled = any(not meaning.is_plain for _, meanings in found for meaning in meanings.values())
-        return respelled or before != [cells.fields for cells in self._cells.values()]
+        if changed := respelled or before != [cells.fields for cells in self._cells.values()]:
+            self._offer_shortcut()
+        return changed
+
+    def _offer_shortcut(self) -> None:
+        options = self._options
+        # As sets, all copies of a row must share a bucket, however each is written.
+        unsuited = (
+            options.as_sets or options.left_where or options.right_where or options.strategy == "stream"
+        )
+        if self._cells:
+            offer_line_hashers(*self._sides, () if unsuited else self._names)
 
     def _open(self, left: Field, right: Field) -> _Open:
         fields = dict(zip(SIDES, (left, right), strict=True))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import glob
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,7 @@ from samewise.connectors.files.dates import date_notation
 from samewise.connectors.files.grid import Grid
 from samewise.connectors.files.listing import File, FileSet
 from samewise.connectors.files.meaning import TEXT, Context, Meaning
-from samewise.connectors.files.notation import FLAGS
+from samewise.connectors.files.notation import FLAGS, Notation
 from samewise.connectors.files.survey import Survey, Wanted, first_rows
 from samewise.connectors.files.union import field_names, grid_notices, positions
 from samewise.connectors.reading import Reading
@@ -61,6 +61,15 @@ class CellsContainer(FileContainer):
     def is_blank(self) -> bool:
         """Whether no file has so much as a header."""
         return not any(grid.paths for grid in self._grids.values())
+
+    @property
+    def grids(self) -> Collection[Grid]:
+        return self._grids.values()
+
+    def notation(self, name: str) -> Notation | None:
+        """The notation from which the field's cells are respelled. None if they are taken as they are."""
+        meaning = self._meanings.get(name)
+        return None if meaning is None or meaning.is_plain else meaning.notation
 
     def remark(self, notice: str) -> None:
         self._standing.append(notice)

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from samewise.connectors.base import Partition
 from samewise.connectors.files.listing import File, FileSet
+from samewise.connectors.hashing import Hasher
 from samewise.connectors.local import EmbeddedContainer
 from samewise.fields import Field, loose_name
 from samewise.run import Run
@@ -23,6 +24,9 @@ _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 class FileContainer(EmbeddedContainer):
     """A subclass calls `scan_files` with a query over its files."""
+
+    shortcut: Hasher | None = None
+    """A cheaper hasher that suits the one side with which it is being compared."""
 
     def __init__(self, run: Run, name: str, file_set: FileSet) -> None:
         super().__init__(run)
@@ -55,6 +59,9 @@ class FileContainer(EmbeddedContainer):
         if names or keys:
             self.scan_from(f"(SELECT * EXCLUDE ({FILE_COLUMN}) FROM {source})", [*names, *keys])
         self.source = source
+
+    def hashers(self) -> Sequence[Hasher]:
+        return [self.shortcut, *super().hashers()] if self.shortcut else super().hashers()
 
     def select_with_file(self, fields: Sequence[Field], where: Expression | None = None) -> str | None:
         if len(self.file_set.files) < 2:

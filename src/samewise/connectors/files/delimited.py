@@ -81,6 +81,8 @@ class DelimitedFile:
                     grid,
                     paths=self._shares(self.path, scan, clean),
                     options=scan.options(),
+                    text=self.path,
+                    scan=scan,
                     empty_rows=clean.blank_lines,
                     explain=lambda: tidier.fault(self._text(encoding)),
                 )
@@ -89,7 +91,7 @@ class DelimitedFile:
         copy = new_path()
         empty_rows = tidier.write(self._text(encoding), copy)
         paths = self._shares(copy, scan, screen(copy, dialect, width, scan.line_end, self.run))
-        return replace(grid, paths=paths, options=scan.options(), empty_rows=empty_rows)
+        return replace(grid, paths=paths, options=scan.options(), text=copy, scan=scan, empty_rows=empty_rows)
 
     def _shares(self, path: Path, scan: CsvScan, clean: Clean | None) -> tuple[str, ...]:
         if clean is None or not clean.cuts:

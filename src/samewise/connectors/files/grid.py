@@ -31,6 +31,9 @@ class Grid:
     empty_rows: int = 0
     """How many were left out."""
     delimiter: str = ","
+    text: Path | None = None
+    """The clean delimited text behind `paths`, if that is what they are."""
+    scan: "CsvScan | None" = None
     size: int = 0
     """Bytes of text, where the file's own size may mislead."""
     types: Mapping[str, FieldType] = field(default_factory=dict)

@@ -11,6 +11,11 @@ from samewise.connectors.files.typed import Alike, TypedFiles
 from samewise.errors import InputError, SourceError
 from samewise.fields import MAX_DIGITS, Field, FieldType, Kind
 
+_NODE = (
+    "name, coalesce(num_children, 0), type, coalesce(precision, 0), scale, duckdb_type, "
+    "repetition_type = 'REPEATED'"
+)
+
 
 class ParquetContainer(TypedFiles):
     format = "parquet"
@@ -28,11 +33,16 @@ class ParquetContainer(TypedFiles):
     def _by_schema(self, files: Sequence[File]) -> Iterator[Alike]:
         paths = self._list(files)
         self._counts = dict(self._footers(f"SELECT file_name, num_rows FROM parquet_file_metadata({paths})"))
+        if len(files) == 1:  # To group would cost more than to read the one footer.
+            nodes = self._footers(f"SELECT column_id, {_NODE} FROM parquet_schema({paths})")
+            yield self._describe(
+                list(files), [node[1:] for node in sorted(nodes, key=lambda node: node[0])[1:]]
+            )
+            return
         by_path = {file.path: file for file in files}
         schemas = self._footers(
             "SELECT nodes, list(file_name ORDER BY file_name) AS paths FROM ("
-            "SELECT file_name, list((name, coalesce(num_children, 0), type, coalesce(precision, 0), scale, "
-            "duckdb_type, repetition_type = 'REPEATED') ORDER BY column_id) FILTER (column_id > 0) AS nodes "
+            f"SELECT file_name, list(({_NODE}) ORDER BY column_id) FILTER (column_id > 0) AS nodes "
             f"FROM parquet_schema({paths}) GROUP BY file_name) GROUP BY nodes ORDER BY paths[1]"
         )
         for nodes, names in schemas:
