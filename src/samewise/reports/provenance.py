@@ -2,10 +2,9 @@
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-import samewise
 from samewise.connectors.secrets import without_secrets
 
 
@@ -16,11 +15,16 @@ class Provenance:
     """What followed `samewise` on the command line. Empty for a call of the library."""
     withheld: bool = False
     """Masked values were taken out of the words."""
-    version: str = field(default=samewise.__version__, init=False)
 
     @classmethod
     def ending_now(cls, seconds: float) -> "Provenance":
         return cls(datetime.now(UTC) - timedelta(seconds=seconds))
+
+    @property
+    def version(self) -> str:
+        from importlib.metadata import version
+
+        return version("samewise")
 
     @property
     def command(self) -> str:
