@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from samewise.cli.home import address_options, require_server
 from samewise.errors import InputError, SourceError
 
 
@@ -16,10 +17,14 @@ from samewise.errors import InputError, SourceError
     metavar="DIR",
     help="Leave the data in this new folder.",
 )
-def command(keep: Path | None) -> None:
+@click.option("--serve", is_flag=True, help="Show it in the server's pages, not in the terminal.")
+@address_options
+def command(keep: Path | None, serve: bool, host: str, port: int) -> None:
     """Make a little data with two faults in it, and scan it. The exit status is 0."""
     from samewise.api.demo import write_demo
 
+    if serve:
+        require_server()
     if keep is not None and keep.exists() and any(keep.iterdir()):
         raise InputError(f"{keep} is not empty. Name a new folder, so that nothing is overwritten.")
     with (
@@ -27,7 +32,13 @@ def command(keep: Path | None) -> None:
         if keep
         else tempfile.TemporaryDirectory(prefix="samewise-demo-") as folder
     ):
-        _scan(write_demo(Path(folder)))
+        check_file = write_demo(Path(folder))
+        if serve:
+            from samewise.server.demo import serve_demo
+
+            serve_demo(check_file, Path(folder) / "server", host, port, click.echo)
+            return
+        _scan(check_file)
     if keep is None:
         click.echo("\nTo try it yourself: samewise demo --keep demo && samewise scan demo/samewise.yaml")
 

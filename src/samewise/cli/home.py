@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -12,6 +13,8 @@ from samewise.errors import require_extra
 
 if TYPE_CHECKING:
     from samewise.server.context import Server
+
+Command = TypeVar("Command", bound=Callable[..., Any])
 
 _MODULES = (
     *("fastapi", "alembic", "argon2", "croniter", "cryptography", "huey", "jwt", "prometheus_client"),
@@ -23,6 +26,14 @@ home_option = click.option(
     type=click.Path(file_okay=False, path_type=Path),
     help="The folder of the store and its key.  [default: $SAMEWISE_HOME, or ~/.samewise]",
 )
+
+
+def address_options(command: Command) -> Command:
+    host = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+    port = click.option(
+        "--port", default=8000, show_default=True, type=click.IntRange(0, 65_535), help="0 picks one."
+    )
+    return host(port(command))
 
 
 def require_server() -> None:

@@ -4,15 +4,12 @@ from pathlib import Path
 
 import click
 
-from samewise.cli.home import home_option, open_server, require_server
+from samewise.cli.home import address_options, home_option, open_server, require_server
 
 
 @click.command("serve", short_help="Serve the API, the pages and a worker.")
 @home_option
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option(
-    "--port", default=8000, show_default=True, type=click.IntRange(0, 65_535), help="0 picks a free one."
-)
+@address_options
 @click.option("--no-worker", is_flag=True, help="Leave scans and notifications to `samewise worker`.")
 def command(home: Path | None, host: str, port: int, no_worker: bool) -> None:
     """Serve the API under /api, the pages, and a worker. It needs no set-up.

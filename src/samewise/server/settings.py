@@ -29,7 +29,7 @@ class Settings(BaseSettings):
     token_days: PositiveInt = 90
     session_hours: PositiveInt = 12
 
-    engine: str = "duckdb"
+    engine: Literal["duckdb", "spark"] | None = None
     spark_master: str | None = None
     memory_limit: str | None = None
     statement_timeout: PositiveFloat = 3600

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import sqlalchemy as sa
 from pydantic import BeforeValidator
@@ -37,6 +37,15 @@ class FailedCheck(View):
     message: str
 
 
+class Finding(View):
+    kind: str
+    field: str | None = None
+    rows: int
+    message: str
+    option: str | None = None
+    """The setting that would allow for it."""
+
+
 class AnomalyView(View):
     id: int
     created: datetime
@@ -51,6 +60,9 @@ class AnomalyView(View):
     anomalous_records_count: int
     partition: str | None
     partition_size: int | None
+    findings: list[Finding] | None
+    """The causes found by a `dataDiff` with `explain`."""
+    unexplained: int | None
     source_records_count: int
     """How many are stored."""
     may_see_records: bool
@@ -195,10 +207,15 @@ def _set_status(caller: Caller, anomaly: Anomaly, status: AnomalyStatus) -> None
             caller.after_commit(send)
 
 
+def _without_values(cause: dict[str, Any]) -> Finding:
+    return Finding.model_validate(cause | {"message": cause["discreet"], "option": None})
+
+
 def _view(caller: Caller, anomaly: Anomaly) -> AnomalyView:
     sees_values = may_see_records(caller, anomaly)
     knows_reference = caller.may(Permission.REPORTER, anomaly.version.ref_datastore_id)
     finding = anomaly.finding if sees_values or (knows_reference and not anomaly.reveals_values) else {}
+    causes = anomaly.finding.get("findings") if knows_reference else None
     return AnomalyView(
         datastore=Named.model_validate(anomaly.container.datastore),
         failed_checks=[
@@ -208,6 +225,8 @@ def _view(caller: Caller, anomaly: Anomaly) -> AnomalyView:
         summary=finding.get("summary"),
         partition=finding.get("partition"),
         partition_size=anomaly.finding.get("partition_size"),
+        findings=causes if sees_values or causes is None else [_without_values(cause) for cause in causes],
+        unexplained=None if causes is None else anomaly.finding["unexplained"],
         may_see_records=sees_values,
         global_tags=[Label.model_validate(tag) for tag in anomaly.tags],
         **{key: getattr(anomaly, key) for key in _SHOWN_AS_STORED},

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Mapped, QueryableAttribute, Session
+from sqlalchemy.orm import QueryableAttribute, Session
 from sqlalchemy.orm.exc import StaleDataError
 
 from samewise.server.context import Server
@@ -18,7 +18,8 @@ from samewise.server.store.people import AuditEntry, Team, User, memberships
 
 
 class _InDatastore(Protocol):
-    datastore_id: Mapped[int]
+    @property
+    def datastore_id(self) -> int: ...
 
 
 Row = TypeVar("Row", bound=Numbered)

@@ -1,6 +1,5 @@
 """The server's checks as samewise.yaml, and back. Importing a file twice changes nothing the second time."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any
@@ -9,6 +8,7 @@ import sqlalchemy as sa
 from pydantic import StringConstraints
 
 from samewise import scanner
+from samewise.api.importing import placeholder
 from samewise.errors import InputError
 from samewise.scanner.check_file import CheckFile, dump_check_file, parse_check_file
 from samewise.server.permissions import Permission, Role
@@ -111,10 +111,9 @@ def _datastores(caller: Caller, used: Iterable[Container]) -> dict[str, Any]:
         own |= {container.name: container.reading} if container.reading else {}
     entries: dict[str, Any] = {}
     for datastore, own in readings.items():
-        variable = re.sub(r"\W+|^(?=\d)", "_", datastore.name.upper(), flags=re.ASCII)
-        location = f"${{{variable}_LOCATION}}"
+        location = placeholder(datastore.name, "LOCATION")
         if caller.has_role(Role.MANAGER):  # Others may not see connections.
-            location = shown_location(caller.server, datastore, f"${{{variable}_PASSWORD}}")
+            location = shown_location(caller.server, datastore, placeholder(datastore.name, "PASSWORD"))
         entries[datastore.name] = {"location": location, "containers": own} if own else location
     return entries
 

@@ -13,7 +13,7 @@ from samewise.server.refusals import ConflictError, ForbiddenError, InvalidError
 from samewise.server.services.caller import Caller, changes
 from samewise.server.services.editing import assign, require_free_name
 from samewise.server.services.paging import Page, Paging, among, containing, page_of
-from samewise.server.services.shapes import Json, Name, Named, Payload, Reachability, Text
+from samewise.server.services.shapes import Json, Name, Named, Payload, Reachability, Text, unsupported
 from samewise.server.sources import isolation
 from samewise.server.sources.listing import count_containers
 from samewise.server.sources.locations import FILE_TYPES, PARAMETERS, Sources, local_path
@@ -47,6 +47,11 @@ class ConnectionEdit(Payload):
     password: Annotated[SecretStr, Field(max_length=10_000)] | None = None
     uri: Text | None = None
     parameters: Json = {}
+    access_key: Annotated[SecretStr | None, unsupported("Object stores")] = None
+    secret_key: Annotated[SecretStr | None, unsupported("Object stores")] = None
+    catalog: Annotated[str | None, unsupported("Catalogs")] = None
+    jdbc_fetch_size: Annotated[int | None, unsupported("JDBC settings")] = None
+    max_parallelization: Annotated[int | None, unsupported("JDBC settings")] = None
 
 
 class NewConnection(ConnectionEdit):

@@ -8,6 +8,7 @@ from sqlalchemy.orm import selectinload
 
 from samewise.errors import no_such
 from samewise.scanner.check_file import DatastoreEntry
+from samewise.scanner.every_table import EVERY_TABLE
 from samewise.server.permissions import Permission
 from samewise.server.refusals import InvalidError
 from samewise.server.services import tags
@@ -110,6 +111,8 @@ def named(caller: Caller, datastore: Datastore, name: str, field: str) -> Contai
 
     No sync lists a glob, so it gives a new container, which `stored` adds once it has proved readable.
     """
+    if name == EVERY_TABLE:
+        raise InvalidError(field, 'A check on "*" is not supported by the server. Give each table a check.')
     in_datastore = sa.select(Container).filter_by(datastore_id=datastore.id)
     if exact := caller.session.scalar(in_datastore.filter_by(name=name)):
         return exact

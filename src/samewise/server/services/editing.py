@@ -1,23 +1,18 @@
 """Steps that every create and edit takes."""
 
-from typing import Any, Protocol
+from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Mapped
 
 from samewise.server.refusals import ConflictError
 from samewise.server.services.caller import Caller
-
-
-class _HasName(Protocol):
-    id: Mapped[int]
-    name: Mapped[str]
+from samewise.server.store.columns import Numbered
 
 
 def require_free_name(
-    caller: Caller, table: type[_HasName], thing: str, name: str, own_id: int | None = None
+    caller: Caller, table: type[Numbered], thing: str, name: str, own_id: int | None = None
 ) -> None:
-    holder = caller.session.scalar(sa.select(table.id).where(table.name == name))
+    holder = caller.session.scalar(sa.select(table.id).filter_by(name=name))
     if holder not in (None, own_id):
         raise ConflictError(f"There is already a {thing} named {name!r}. Choose another name.")
 

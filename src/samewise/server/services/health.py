@@ -1,7 +1,7 @@
 """Whether the server is well, in numbers that name nothing."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import Any, Literal
 
 import sqlalchemy as sa
 from prometheus_client.core import GaugeMetricFamily
@@ -51,7 +51,7 @@ class StoreMetrics(Collector):
             (Delivery.delivered.is_(None), "failed"),
             else_="delivered",
         )
-        counted = {
+        counted: dict[str, tuple[Any, ...]] = {
             "operations": (Operation.type, Operation.state),
             "checks": (Check.status, Check.last_result),
             "anomalies": (Anomaly.status, Anomaly.type),

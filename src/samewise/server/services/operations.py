@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 import sqlalchemy as sa
 from pydantic import field_validator
@@ -189,7 +189,7 @@ def _view(caller: Caller, operation: Operation) -> OperationView:
         progress.activity = "Waiting for a worker" if operation.state is State.QUEUED else None
     return OperationView(
         datastore=Named.model_validate(operation.datastore),
-        result="running" if operation.state is State.QUEUED else operation.state.value,
+        result=cast("Result", "running" if operation.state is State.QUEUED else operation.state.value),
         detail=operation.detail if caller.may(Permission.VIEWER, operation.datastore_id) else None,
         status=progress,
         **{key: getattr(operation, key) for key in shown},

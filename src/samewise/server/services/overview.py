@@ -56,11 +56,9 @@ def standings(caller: Caller) -> list[Standing]:
     rows = session.execute(active.group_by(Check.datastore_id, Check.last_result))
     results = Counter({(datastore_id, result): count for datastore_id, result, count in rows})
     open_ones = sa.select(Anomaly.datastore_id, sa.func.count()).where(Anomaly.status.in_(OPEN))
-    anomalies = Counter(
-        {at: count for at, count in session.execute(open_ones.group_by(Anomaly.datastore_id))}
-    )
+    anomalies = Counter(dict(session.execute(open_ones.group_by(Anomaly.datastore_id)).all()))
     ended = sa.select(Operation.datastore_id, sa.func.max(Operation.end_time)).filter_by(type="scan")
-    scans = {at: end for at, end in session.execute(ended.group_by(Operation.datastore_id))}
+    scans = dict(session.execute(ended.group_by(Operation.datastore_id)).all())
     found = [
         Standing(
             datastore=Named.model_validate(datastore),

@@ -57,7 +57,8 @@ class Proposal:
     def of(cls, check: Check) -> Self:
         """The check as it is."""
         values = {name: getattr(check, name) for name in _COLUMNS}
-        return cls(check, **values | {"tags": [tag.name for tag in check.tags]})
+        values["tags"] = [tag.name for tag in check.tags]
+        return cls(check, **values)
 
     def runnable(self) -> scanner.Check:
         """As the scanner takes it, Active even if it is not."""

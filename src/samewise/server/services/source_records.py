@@ -143,9 +143,13 @@ def _row_table(layout: Layout, records: Iterable[dict[str, Any]]) -> Iterator[li
 
 
 def _text(value: object) -> str:
-    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, bool | list | dict) else str(value)
 
 
-def _cell(value: object) -> str:
+def _cell(value: object) -> object:
+    if value is None or type(value) in (int, float):
+        return value
     text = _text(value)
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text

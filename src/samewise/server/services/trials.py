@@ -11,6 +11,7 @@ from samewise.scanner.migration import disagreement
 from samewise.server.permissions import Permission
 from samewise.server.refusals import ConflictError, InvalidError
 from samewise.server.services import checks, proposals
+from samewise.server.services.anomalies import Finding
 from samewise.server.services.caller import Caller, changes
 from samewise.server.services.check_payloads import CheckEdit, NewCheck
 from samewise.server.services.check_views import CheckView, check_view
@@ -36,6 +37,8 @@ class TrialAnomaly(View):
     partition_size: int | None
     source_records: list[dict[str, Any]]
     layout: Layout
+    findings: list[Finding] | None
+    unexplained: int
 
 
 class Trial(View):
@@ -89,7 +92,7 @@ def _try(caller: Caller, proposal: Proposal) -> Trial:
     except SourceError as error:
         return Trial(status="error", error=str(error))
     container = proposal.container
-    checked = proposal.existing and proposal.existing.id
+    checked = proposal.existing.id if proposal.existing else None
     caller.record("check.dry_run", checked, datastore=container.datastore.name, container=container.name)
     found = [TrialAnomaly(layout=Layout.of(result, anomaly), **vars(anomaly)) for anomaly in result.anomalies]
     same = ("status", "error", "notices", "records", "details")

@@ -45,7 +45,7 @@ class KilledError(SourceError):
 
 @dataclass(frozen=True)
 class _Engine:
-    name: str
+    name: str | None
     memory_limit: str | None
     spark_master: str | None
     statement_timeout: float
@@ -144,10 +144,9 @@ def _work(pipe: Connection, job: Job[Any], sources: Sources, engine: _Engine) ->
 
 
 def _step_back() -> None:
-    """Give way to the server for processor time and memory, and drop its credentials."""
+    """Be the first to go when memory runs out, and drop the server's own credentials."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group. The parent decides.
-    with contextlib.suppress(AttributeError, OSError):
-        os.nice(5)
+    with contextlib.suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")
     for name in [name for name in os.environ if name.startswith(_SERVERS_OWN)]:
         del os.environ[name]

@@ -4,12 +4,14 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from samewise.differ.mask import Mask
 from samewise.errors import CancelledError, SamewiseError
 from samewise.rules import InvalidCheckError
 from samewise.run import Run
-from samewise.scanner import Check, CheckResult, evaluate
+from samewise.scanner import Check, CheckResult
 from samewise.scanner.evaluation import validate_on
 from samewise.scanner.shelf import Shelf
+from samewise.scanner.whole import evaluate_whole
 from samewise.server.sources.isolation import describe
 from samewise.server.sources.locations import Sources
 
@@ -29,13 +31,24 @@ def find_misfits(checks: Sequence[Check], sources: Sources, run: Run) -> Iterato
 
 
 def judge(checks: Sequence[Check], source_records: int, sources: Sources, run: Run) -> Iterator[CheckResult]:
-    results = evaluate(
-        checks, lambda name: sources.open(name, run), run, source_records, readings=sources.readings
-    )
-    for result in results:
-        yield dataclasses.replace(
-            result,
-            error=result.error and sources.without_secrets(result.error),
-            diff=result.diff
-            and dataclasses.replace(result.diff, sample=[]),  # The anomaly holds the same rows.
+    """A container at a time, so that its checks share their reads and its results can be stored at once."""
+    places: dict[tuple[str, str], list[int]] = {}
+    for index, check in enumerate(checks):
+        places.setdefault((check.datastore, check.container), []).append(index)
+    for indexes in places.values():
+        results = evaluate_whole(
+            [checks[index] for index in indexes],
+            lambda name: sources.open(name, run),
+            run,
+            source_records,
+            readings=sources.readings,
+            mask=Mask(),
         )
+        for result in results:
+            yield dataclasses.replace(
+                result,
+                index=indexes[result.index],
+                error=result.error and sources.without_secrets(result.error),
+                diff=result.diff
+                and dataclasses.replace(result.diff, sample=[]),  # The anomaly has these rows.
+            )

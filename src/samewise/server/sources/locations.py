@@ -15,7 +15,7 @@ from samewise.server.settings import Settings
 from samewise.server.store.catalog import Connection, Container, Datastore
 
 FILE_TYPES = ("file", "sqlite", "duckdb")
-_MYSQL_PARAMETERS = ("connect_timeout", "ssl_ca", "ssl_disabled", "ssl_verify_cert", "ssl_verify_identity")
+_MYSQL_PARAMETERS = ("connect_timeout", "ssl_ca", "ssl_mode")
 PARAMETERS = {
     "postgresql": ("channel_binding", "connect_timeout", "sslmode", "sslrootcert", "target_session_attrs"),
     "mysql": _MYSQL_PARAMETERS,

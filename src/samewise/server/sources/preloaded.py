@@ -3,13 +3,21 @@
 import contextlib
 import importlib
 
+from samewise.rules.registry import built_in_rules
+
 for _module in (
     "pyarrow",
     "numpy",
     "samewise.server.sources.judging",
     "samewise.server.sources.listing",
     "samewise.connectors.files.folder",
+    "samewise.connectors.files.delimited",
+    "samewise.connectors.databases.portable_engine",
     "samewise.connectors.databases.postgresql",
+    "samewise.cli",  # Each child runs the top of the `samewise` script again.
 ):
-    with contextlib.suppress(Exception):  # A job that needs it will meet the error again, and report it.
+    with contextlib.suppress(ImportError):  # A job that needs it will meet the error again, and report it.
         importlib.import_module(_module)
+
+for _rule in built_in_rules().values():
+    _rule.model_rebuild()

@@ -20,6 +20,7 @@ from samewise.server.work.attempts import Attempt
 
 MOST_PARTITIONS = 2000
 """Kept with one result, for its chart."""
+_FINDING = ("summary", "partition", "partition_size", "findings", "unexplained")
 
 
 def record(attempt: Attempt, version_id: int, result: CheckResult) -> None:
@@ -116,7 +117,7 @@ def _new(session: Session, check: Check, found: rules.Anomaly) -> Anomaly:
 def _describe(
     session: Session, anomaly: Anomaly, run: CheckRun, found: rules.Anomaly, layout: Layout
 ) -> None:
-    finding = {key: getattr(found, key) for key in ("summary", "partition", "partition_size")}
+    finding = {key: getattr(found, key) for key in _FINDING}
     values = {key: getattr(found, key) for key in ("type", "message", "anomalous_records_count")} | {
         "version": run.version,
         "run_id": run.id,

@@ -1,0 +1,52 @@
+"""A server filled from a check file whose datastores are local, for `samewise demo --serve`."""
+
+import threading
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from samewise.connectors.registry import split_side
+from samewise.scanner.check_file import read_check_file
+from samewise.server.context import Server
+from samewise.server.services import check_files, connections, credentials, datastores, operations, signing_in
+from samewise.server.services.caller import Caller
+from samewise.server.serving import listen, serve
+from samewise.server.settings import read_settings
+from samewise.server.work.operating import work_on
+
+
+def serve_demo(check_file: Path, home: Path, host: str, port: int, say: Callable[[str], None]) -> None:
+    """Fill a new server in `home`, which must lie outside the datastores, and serve it until stopped."""
+    # Whatever the environment says, the demo must not land in a team's store.
+    settings = read_settings(home=home).model_copy(update={"database_url": None, "public_url": None})
+    with listen(host, port) as listener, Server(settings) as server:
+        signing_in.set_up(server)
+        say("Registering the datastores and checks, and scanning them")
+        fill(server, check_file)
+        serve(server, listener, say)
+
+
+def fill(server: Server, check_file: Path) -> None:
+    """Register the file's datastores and checks, and scan them. Done again, it only scans again."""
+    with credentials.as_user(server, signing_in.FIRST_USER) as caller:
+        known = {each.name: each.id for each in datastores.search(caller, datastores.DatastoreFilter()).items}
+        for name, entry in read_check_file(check_file).datastores.items():
+            if name not in known:
+                known[name] = _register(caller, name, entry.location, check_file.parent)
+        _run_on_each(caller, "sync", known.values())
+        caller.session.expire_all()
+        check_files.load(caller, check_files.CheckFileText(yaml=check_file.read_text(encoding="utf-8")))
+        _run_on_each(caller, "scan", known.values())
+
+
+def _register(caller: Caller, name: str, location: str, folder: Path) -> int:
+    path, schema = split_side(str(folder.resolve() / location))
+    connection = {"name": name, "type": "duckdb" if schema else "file", "uri": Path(path).resolve().as_uri()}
+    connection_id = connections.create(caller, connections.NewConnection.parse(connection)).id
+    new = {"name": name, "connection_id": connection_id, "schema": schema, "teams": ["Public"]}
+    return datastores.create(caller, datastores.NewDatastore.parse(new | {"trigger_sync": False})).id
+
+
+def _run_on_each(caller: Caller, kind: str, datastore_ids: Iterable[int]) -> None:
+    for datastore_id in datastore_ids:
+        operations.run(caller, operations.NewOperation.parse({"type": kind, "datastore_id": datastore_id}))
+        work_on(caller.server, threading.Event(), datastore_id)
