@@ -46,7 +46,7 @@ def open_datastore(location: str, run: Run, *, confined: bool = False) -> Datast
 def open_side(
     side: object, run: Run, reading: Reading | None = None, query: str | None = None, *, role: str = "given"
 ) -> Container:
-    """A file, glob, folder, store's URL, `LOCATION#TABLE` or frame. `role` (left or right) names a side that has no name."""
+    """A path, a store's URL, `LOCATION#TABLE` or a frame. `role` (left or right) names a side with no name."""
     if is_spark_frame(side):
         from samewise.connectors.spark.container import open_spark_frame
 
@@ -74,6 +74,8 @@ def split_side(side: str) -> tuple[str, str | None]:
     """The location, and what follows its `#`. A `#` in a password or in a file's name is left alone."""
     if not side:
         raise InputError("A side is empty. Give a file, a folder or LOCATION#TABLE.")
+    if re.search("[\0\ud800-\udc7f\udd00-\udfff]", side):
+        raise InputError("A side holds a character that no path or URL can. Type it again.")
     scheme = _SCHEME.match(side)
     if scheme and (prefix := _FILE_SCHEMES.get(scheme[1].lower())):
         side, scheme = side[len(prefix) :], None

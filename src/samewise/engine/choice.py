@@ -30,7 +30,7 @@ def start_engine(
             require_extra("spark", "pyspark")
             from samewise.engine.spark.engine import SparkEngine
 
-            return SparkEngine(spark_master, sessions[0] if sessions else None, limit)
+            return SparkEngine(DuckDBEngine(limit), spark_master, sessions[0] if sessions else None)
         case unknown:
             raise no_such("engine", unknown, "Samewise", ["duckdb", "spark"])
 

@@ -53,7 +53,7 @@ def test_a_url_may_carry_its_own_login_and_endpoint_which_are_never_shown(bucket
     result = samewise.diff(NATION, url)
     assert (result.equal, result.right.name) == (True, f"{bucket.url}/nation.parquet")
     assert {request.key for request in bucket.server.requests} == {"own-key"}
-    with pytest.raises(InputError, match="Did you mean 'nation.parquet'") as raised:
+    with pytest.raises(InputError, match=r"Did you mean 'nation\.parquet'") as raised:
         samewise.diff(NATION, url.replace("nation", "natoin"))
     assert "hush" not in str(raised.value)
 

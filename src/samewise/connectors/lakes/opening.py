@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import glob
-import os
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from samewise.connectors.base import Address, Container, Listed
 from samewise.connectors.files.container import FileContainer
@@ -184,7 +184,9 @@ def _folders(file_set: FileSet) -> Iterator[str]:
     """Every folder above the files that may be a table's."""
     storage = file_set.storage
     for path in dict.fromkeys(file_set.shown(file).rpartition("/")[0] for file in file_set.files):
-        top, parts = ("", os.path.realpath(path).split(os.sep)) if storage.is_local else _split_url(path)
+        top, parts = (
+            ("", Path(path).resolve().as_posix().split("/")) if storage.is_local else _split_url(path)
+        )
         for depth in range(len(parts), 0, -1):
             # In a store each look is a request, and partitions are many.
             if storage.is_local or "=" not in parts[depth - 1]:

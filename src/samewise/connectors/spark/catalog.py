@@ -105,8 +105,9 @@ class CatalogTable(SparkContainer):
         types = [self.field(name).declared for name in self.partition_fields]
         rows = (
             ", ".join(
-                f"CAST(nullif({sql.literal(unquote(part.partition('=')[2]))}, '{_HIVE_NULL}') AS {type_name})"
+                f"CAST({'NULL' if value == _HIVE_NULL else sql.literal(value)} AS {type_name})"
                 for part, type_name in zip(name.split("/"), types, strict=True)
+                for value in [unquote(part.partition("=")[2])]
             )
             for name in names
         )

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from samewise.connectors.base import Container
 from samewise.connectors.hashing import Hasher
-from samewise.connectors.local import aggregate_in_engine
-from samewise.connectors.spark.hashers import PortableSparkHasher, SparkHasher
+from samewise.connectors.local import EngineHasher, aggregate_in_engine
+from samewise.connectors.spark.portable import PortableSparkHasher
 from samewise.connectors.spark.types import typed
 from samewise.engine.primitives import all_of
 from samewise.engine.spark.engine import SparkEngine
@@ -141,7 +141,7 @@ class SparkContainer(Container):
         return len(fields) * _NANOS_TO_JOIN_A_VALUE
 
     def hashers(self) -> Sequence[Hasher]:
-        return [SparkHasher(self, self.spark), PortableSparkHasher(self, self.spark)]
+        return [EngineHasher(self), PortableSparkHasher(self)]
 
 
 def open_spark_frame(frame: Any, name: str, run: Run) -> SparkContainer:

@@ -68,7 +68,7 @@ class SparkStorage(Storage):
 
     def is_folder(self, location: str) -> bool:
         with contextlib.suppress(InputError):
-            self._frame([f"{literally(location.rstrip('/'))}/*"], deep=False)
+            self._frame([f"{literally(location.rstrip('/'))}/*"])
             return True
         return False
 
@@ -79,8 +79,8 @@ class SparkStorage(Storage):
             raise SourceError(f"Cannot read {urlsplit(file.path).path}: it is gone. Run again.")
         return io.BytesIO(found[0][0])
 
-    def _frame(self, paths: Sequence[str], deep: bool = True) -> Any:
+    def _frame(self, paths: Sequence[str]) -> Any:
         with self._engine.session() as spark:
-            frame = spark.read.load(list(paths), format="binaryFile", recursiveFileLookup=deep)
+            frame = spark.read.load(list(paths), format="binaryFile", recursiveFileLookup=True)
             frame.isLocal()  # Spark Connect would put off looking.
             return frame

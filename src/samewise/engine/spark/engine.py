@@ -16,6 +16,7 @@ from typing import Any
 
 import pyarrow as pa
 from pyspark import cloudpickle
+from pyspark.sql import types
 
 from samewise.engine import exact
 from samewise.engine.base import Engine
@@ -26,12 +27,13 @@ from samewise.engine.spark.sql import SparkPrimitives
 from samewise.engine.spark.transfer import from_spark, to_spark
 from samewise.errors import CancelledError, InputError, SourceError
 
-_SQL_TYPES = {str: "STRING", float: "DOUBLE", bool: "BOOLEAN", bytes: "BINARY"}
+_SQL_TYPES = {str: types.StringType(), bool: types.BooleanType(), bytes: types.BinaryType()}
 _OWN_NAMES = re.compile(r"\bsamewise_\w+")
 _ONE_TASK_ROWS = 100_000
 _BROADCAST_ROWS = 10_000_000
 _STREAMED_CELLS = 8_000_000
 """How much of a stream the driver holds at a time."""
+_numbers = itertools.count()
 
 # The functions travel as code, so that executors need no copy of Samewise.
 cloudpickle.register_pickle_by_value(exact)  # type: ignore[no-untyped-call]
@@ -48,12 +50,9 @@ class SparkEngine(Engine):
     name = "spark"
     sql: SparkPrimitives = SparkPrimitives()
 
-    def __init__(
-        self, master: str | None = None, parent: Any = None, memory_limit: int | None = None
-    ) -> None:
-        """`parent` is the session of a user's DataFrame. `memory_limit` binds only `embedded`."""
-        self._shown = session.shown(master)
-        self._numbers = itertools.count()
+    def __init__(self, embedded: DuckDBEngine, master: str | None = None, parent: Any = None) -> None:
+        """`parent` is the session of a user's DataFrame."""
+        self._master, self._shown = master, session.shown(master)
         self._lock = threading.Lock()
         self._held: dict[str, _Held] = {}
         self._shared_views: list[str] = []
@@ -65,11 +64,20 @@ class SparkEngine(Engine):
             raise translated(error, self._shown) from None  # The cause may hold a token.
         self._release = weakref.finalize(self, _release, self._session, self._held, self._shared_views)
         self._release.atexit = False  # By then gRPC's threads are gone. The server drops an idle session.
-        self._embedded = DuckDBEngine(memory_limit)
+        self._embedded = embedded
 
     @property
     def embedded(self) -> DuckDBEngine:
         return self._embedded
+
+    @contextlib.contextmanager
+    def branch(self) -> Iterator[SparkEngine]:
+        with self._embedded.branch() as embedded:
+            branch = SparkEngine(embedded, self._master, self._session)
+            try:
+                yield branch
+            finally:
+                branch._release()
 
     @contextlib.contextmanager
     def session(self, query: str = "") -> Iterator[Any]:
@@ -91,7 +99,7 @@ class SparkEngine(Engine):
         """Make a DataFrame of any session of this Spark readable in place, under the name returned."""
         with self.session() as spark:
             if frame.sparkSession is spark:
-                name = f"samewise_view_{next(self._numbers)}"
+                name = f"samewise_view_{next(_numbers)}"
                 frame.createTempView(name)
                 return name
             self._shared_views.append(name := f"samewise_{secrets.token_hex(8)}")
@@ -104,6 +112,9 @@ class SparkEngine(Engine):
             return table
         return f"(SELECT /*+ BROADCAST({table}) */ * FROM {table})"
 
+    def is_listed(self, number: str, table: str, bound: int) -> str:
+        return super().is_listed(number, self.broadcast(table), bound)
+
     def fetch(self, query: str) -> list[tuple[Any, ...]]:
         with self.session(query) as spark:
             rows = from_spark(spark.sql(query))
@@ -114,7 +125,7 @@ class SparkEngine(Engine):
 
     def keep(self, query: str) -> str:
         with self.session(query) as spark:
-            checkpoint = spark.sql(query).localCheckpoint(eager=False)
+            checkpoint = session.checkpoint(spark.sql(query))
             return self._hold(_Held([checkpoint], checkpoint.count()))  # Counting fills it.
 
     def load(self, rows: pa.RecordBatchReader) -> str:
@@ -122,8 +133,8 @@ class SparkEngine(Engine):
         for batches in gathered(rows):
             table = pa.Table.from_batches(batches, rows.schema)
             with self.session() as spark:
-                checkpoints.append(to_spark(spark, table, self.sql).localCheckpoint())
-            count += len(table)
+                checkpoints.append(session.checkpoint(to_spark(spark, table, self.sql)))
+                count += checkpoints[-1].count()
         return self._hold(_Held(checkpoints, count))
 
     def _hold(self, held: _Held) -> str:
@@ -144,7 +155,7 @@ class SparkEngine(Engine):
             with self.session(query) as spark:
                 # The number of a row is that of its partition, times 2^33, plus its place there.
                 frame = spark.sql(query).selectExpr("*", "monotonically_increasing_id() AS samewise_row")
-                frame = frame.localCheckpoint(eager=False)
+                frame = session.checkpoint(frame)
                 size = max(_STREAMED_CELLS // len(frame.columns), 1)
                 pieces = frame.selectExpr(f"samewise_row DIV {size} AS piece").groupBy("piece").count()
                 for at, (first, last) in enumerate(_runs(sorted(pieces.collect()), size)):

@@ -16,7 +16,7 @@ def double_text(value: float | None) -> str | None:
 
 
 def single_text(value: float | None) -> str | None:
-    """Of a 32-bit float that was widened.
+    """Of a 32-bit float that was widened. Unlike `exact.shortest_single`, it needs no NumPy on the executors.
 
     >>> single_text(0.10000000149011612)
     '0.1'

@@ -1,10 +1,12 @@
 """A Spark session of Samewise's own, so that its settings and views never touch the user's."""
 
+import contextlib
 import logging
 import os
 import re
 import sys
 import threading
+from collections.abc import Iterator
 from typing import Any
 
 from pyspark.errors import PySparkRuntimeError
@@ -34,7 +36,7 @@ _SETTINGS = {
     "spark.sql.execution.pythonUDF.arrow.enabled": "false",  # Executors then need only Python itself.
 }
 _CONNECT_RETRIES = 4
-_starting = threading.Lock()
+_choosing_active = threading.Lock()
 
 
 def open_session(master: str | None, parent: Any = None) -> Any:
@@ -55,6 +57,34 @@ def is_remote(session: Any) -> bool:
     return not isinstance(session, SparkSession)  # Spark Connect has a class of its own.
 
 
+def checkpoint(frame: Any) -> Any:
+    """The frame, cut off from how it was computed. Its first use fills it."""
+    if not is_remote(session := frame.sparkSession):
+        return frame.localCheckpoint(eager=False)
+    # Spark Connect hands a checkpoint to this thread's active session, whichever session made it.
+    active = type(session)._active_session
+    before, active.session = getattr(active, "session", None), session
+    try:
+        return frame.localCheckpoint(eager=False)
+    finally:
+        active.session = before
+
+
+@contextlib.contextmanager
+def staying_inactive(session: Any) -> Iterator[None]:
+    """Undoes what `createDataFrame` does on the side: it makes its session the process's active one."""
+    if is_remote(session):
+        yield
+        return
+    with _choosing_active:
+        before: Any = SparkSession.active()
+        try:
+            yield
+        finally:
+            SparkSession._activeSession = before
+            session._jvm.SparkSession.setActiveSession(before._jsparkSession)
+
+
 def release(session: Any, tables: list[Any]) -> None:
     """End a session from `open_session`, which holds these tables. `stop` would end the user's Spark too."""
     if is_remote(session):
@@ -65,10 +95,10 @@ def release(session: Any, tables: list[Any]) -> None:
             free(session, table)
 
 
-def free(session: Any, checkpoint: Any) -> None:
-    """Give back a local checkpoint's blocks now. Otherwise they wait for Java's next collection of garbage."""
+def free(session: Any, table: Any) -> None:
+    """Give back a checkpoint's blocks now. Otherwise they wait for Java's next collection of garbage."""
     if not is_remote(session):
-        checkpoint._jdf.logicalPlan().rdd().unpersist(False)
+        table._jdf.logicalPlan().rdd().unpersist(False)
 
 
 def shown(master: str | None) -> str:
@@ -94,7 +124,7 @@ def _cloned(parent: Any) -> Any:
 
 
 def _running(master: str | None) -> Any:
-    with _starting:
+    with _choosing_active:
         try:
             session = SparkSession.active()
         except PySparkRuntimeError:

@@ -6,6 +6,7 @@ import pyarrow as pa
 from pyspark.sql.pandas.types import from_arrow_type
 from pyspark.sql.types import DataType, StructField, StructType
 
+from samewise.engine.spark.session import staying_inactive
 from samewise.engine.spark.sql import NANOS_MEMBERS, SparkPrimitives
 
 _ZONED_BY_MEMBER = {member: zoned for zoned, member in NANOS_MEMBERS.items()}
@@ -27,7 +28,9 @@ def to_spark(session: Any, rows: pa.Table, sql: SparkPrimitives) -> Any:
             for field in plain.schema
         ]
     )
-    return session.createDataFrame(plain, schema).selectExpr(*restored)
+    with staying_inactive(session):
+        frame = session.createDataFrame(plain, schema)
+    return frame.selectExpr(*restored)
 
 
 def from_spark(frame: Any) -> pa.Table:

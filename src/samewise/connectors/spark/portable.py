@@ -1,34 +1,16 @@
-"""Digests on the executors: with Spark's own hash, or with the portable one that databases can match."""
+"""The portable hash on Spark's executors, so that a database can be digested where it is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from samewise.connectors.base import Container
 from samewise.connectors.databases.portable import SCHEME, Speller, Values
-from samewise.connectors.hashing import Buckets, HashPlan, Operand
+from samewise.connectors.hashing import Operand
 from samewise.connectors.local import EngineHasher
-from samewise.engine.spark.engine import SparkEngine
 from samewise.engine.spark.sql import SparkPrimitives
-from samewise.fields import MOMENTS, Field, FieldType, Kind
+from samewise.fields import MOMENTS, FieldType, Kind
 
 _SQL = SparkPrimitives()
-
-
-class SparkHasher(EngineHasher):
-    """The list of buckets is sent to every executor, so that picking their rows shuffles nothing."""
-
-    def __init__(self, container: Container, engine: SparkEngine) -> None:
-        super().__init__(container)
-        self._spark = engine
-
-    def digest(self, plan: HashPlan, modulus: int, within: Buckets | None = None) -> str:
-        return super().digest(plan, modulus, within and self._broadcast(within))
-
-    def fetch(self, plan: HashPlan, buckets: Buckets, fields: Sequence[Field]) -> str:
-        return super().fetch(plan, self._broadcast(buckets), fields)
-
-    def _broadcast(self, buckets: Buckets) -> Buckets:
-        return replace(buckets, table=self._spark.broadcast(buckets.table))
 
 
 @dataclass(frozen=True)
@@ -66,11 +48,11 @@ _SPELLER = _SparkSpeller(
 )
 
 
-class PortableSparkHasher(SparkHasher):
+class PortableSparkHasher(EngineHasher):
     nanos_per_value = 200
 
-    def __init__(self, container: Container, engine: SparkEngine) -> None:
-        super().__init__(container, engine)
+    def __init__(self, container: Container) -> None:
+        super().__init__(container)
         self.scheme = SCHEME
 
     def accepts(self, operand: Operand, timezone: str) -> bool:

@@ -1,0 +1,112 @@
+"""The hard cases and the random diffs on Spark, many to a diff."""
+
+import random
+from collections import Counter, defaultdict
+from datetime import timedelta
+from fractions import Fraction
+
+import pytest
+
+import samewise
+from tests.conformance import cases
+from tests.conformance.backends.spark import ConnectParquet, SparkParquet
+from tests.conformance.dataset import Dataset
+from tests.conformance.random_diffs import MEANINGS, dataset, random_column
+from tests.conformance.reference import Rules, reference_diff
+
+pytestmark = pytest.mark.xdist_group("spark")
+STATUSES = ("added", "removed", "changed")
+
+
+def batches():
+    """Cases can share a diff if they have the same options, and fields that line up."""
+    found = defaultdict(list)
+    for name, case in cases.CASES.items():
+        left, right = cases.datasets(name, "alone")
+        if [column for column, _ in left.columns] != [column for column, _ in right.columns]:
+            found[name].append(name)
+        else:
+            found[case["args"]].append(name)
+    return found
+
+
+def merged(names, key):
+    """Both sides of some cases, each row marked with its case. Cases share a field where its types are theirs."""
+    fields, rows = {}, ([], [])
+    for name in names:
+        sides = cases.datasets(name, "alone")
+        pairs = [
+            (column, ours, theirs)
+            for (column, ours), (_, theirs) in zip(*(side.columns for side in sides), strict=True)
+        ]
+        for pair in pairs:
+            taken = any(other[0] == pair[0] for other in fields)
+            fields.setdefault(pair, f"{pair[0]}{len(fields)}" if taken else pair[0])
+        for side, held in zip(sides, rows, strict=True):
+            held += [(name, dict(zip(pairs, row, strict=True))) for row in side.rows]
+    left, right = (
+        Dataset(
+            [("case", "VARCHAR"), *((column, pair[1 + at]) for pair, column in fields.items())],
+            [(name, *map(row.get, fields)) for name, row in rows[at]],
+        )
+        for at in (0, 1)
+    )
+    return left, right, key and ["case", *(column for pair, column in fields.items() if pair[0] in key)]
+
+
+@pytest.mark.parametrize("batch", batches())
+def test_the_hard_cases_get_the_right_answers(backend, batch):
+    names, spark = batches()[batch], backend(SparkParquet)
+    arguments = cases.arguments(names[0])
+    if len(names) == 1:  # The judge gives the same answer either way, and streaming takes fewer jobs.
+        sides = map(spark.side, cases.datasets(names[0], "alone"))
+        with samewise.diff(*sides, strategy="stream", limit=0, **spark.arguments(), **arguments) as result:
+            due = cases.expected(names[0])
+            assert {name: getattr(result, name) for name in due} == due
+        return
+    left, right, arguments["key"] = merged(names, arguments["key"])
+    sides = spark.side(left), spark.side(right)
+    with samewise.diff(*sides, strategy="digest", limit=1000, **spark.arguments(), **arguments) as result:
+        found = Counter(((row.key or row.left or row.right)["case"], row.status) for row in result.sample)
+    assert found == +Counter(
+        {(name, status): cases.expected(name)[status] for name in names for status in STATUSES}
+    )
+    assert (result.stats.engine, result.stats.strategy) == ("spark", "digest")
+    assert not [notice for notice in result.notices if "driver" in notice]
+
+
+_LOOSE = {"ignore_whitespace": True, "ignore_case": True, "empty_as_null": True}
+
+
+@pytest.mark.parametrize(
+    ("kind", "strategy", "rules", "arguments"),
+    [
+        (SparkParquet, "digest", Rules(("text0", "number0")), {}),
+        (
+            ConnectParquet,
+            "stream",
+            Rules(("moment0",), Fraction(1, 10), True, timedelta(milliseconds=25), **_LOOSE),
+            {"tolerance": "10%", "time_tolerance": "25ms", **_LOOSE},
+        ),
+        (SparkParquet, "stream", Rules((), Fraction(1), as_sets=True), {"tolerance": "1", "as_sets": True}),
+    ],
+    ids=["exact", "loose-through-connect", "keyless"],
+)
+def test_a_random_diff_of_every_family_agrees_with_the_reference(
+    backend, kind, strategy, rules, arguments, request
+):
+    spark, rng = backend(kind), random.Random(request.node.callspec.id)
+    families = [*MEANINGS, "number", "number"] if rules.key else ["number", "number", "text"]
+    columns = {}
+    for at, family in enumerate(families):
+        columns[f"{family}{families[:at].count(family)}"] = random_column(rng, (spark, spark), family)
+    left = [{name: rng.choice(column.meanings) for name, column in columns.items()} for _ in range(150)]
+    right = [
+        row
+        | {name: rng.choice(columns[name].meanings) for name in rng.sample(list(columns), rng.choice([0, 1]))}
+        for row in rng.choices(left, k=150)
+    ]
+    due = reference_diff({name: column.family for name, column in columns.items()}, left, right, rules)
+    sides = spark.side(dataset(columns, left, 0, rng)), spark.side(dataset(columns, right, 1, rng))
+    with samewise.diff(*sides, key=rules.key, strategy=strategy, **spark.arguments(), **arguments) as result:
+        assert {name: getattr(result, name) for name in due} == due
