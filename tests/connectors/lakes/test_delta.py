@@ -190,3 +190,10 @@ def test_a_table_in_s3_is_read_as_a_table(orders, bucket):
     for part in (f"{url}/day=2026-01-01", f"{bucket.url}/lake"):
         with pytest.raises(InputError, match="holds files of the Delta table"):
             samewise.diff(ORDERS, part)
+
+
+def test_a_hudi_table_is_refused(tmp_path):
+    (tmp_path / ".hoodie").mkdir()
+    pq.write_table(ORDERS, tmp_path / "part.parquet")
+    with pytest.raises(InputError, match="is a Hudi table"):
+        samewise.diff(ORDERS, tmp_path)

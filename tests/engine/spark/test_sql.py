@@ -41,9 +41,10 @@ def test_every_primitive_gives_the_embedded_engines_answer(spark_run):
             asked.append(sql.to_text(f"v{at}", held))
             if held.kind in (Kind.DATE, Kind.TIMESTAMP):
                 asked.append(sql.micros(f"v{at}", held))
+        in_berlin = sql.localize(sql.micros("v1", list(VALUES)[1]), "Europe/Berlin")
         asked += [
             f"CASE WHEN place > 1 THEN {sql.spare_nanos('v3', list(VALUES)[3])} END",
-            f"CASE WHEN place < 5 THEN {sql.localize(sql.micros('v1', list(VALUES)[1]), 'Europe/Berlin')} END",
+            f"CASE WHEN place < 5 THEN {in_berlin} END",
             sql.lower("v8"),
             sql.matches("v8", "a "),
             sql.replace_all("v8", " $|s", "$"),
@@ -58,9 +59,8 @@ def test_every_primitive_gives_the_embedded_engines_answer(spark_run):
 def test_a_hash_sees_where_the_nulls_are_and_its_sum_is_exact(spark_run):
     engine, width = spark_run.engine, 70
     rows = pa.table({f"c{at}": [1 if row == at else None for row in range(width + 1)] for at in range(width)})
-    hashes = engine.keep(
-        f"SELECT {engine.sql.hash([(name, INTEGER) for name in rows.column_names])} AS h FROM {engine.load(rows.to_reader())}"
-    )
+    row_hash = engine.sql.hash([(name, INTEGER) for name in rows.column_names])
+    hashes = engine.keep(f"SELECT {row_hash} AS h FROM {engine.load(rows.to_reader())}")
     found = [value for (value,) in engine.fetch(f"SELECT h FROM {hashes}")]
     assert len(set(found)) == width + 1
     assert min(found) >= 0

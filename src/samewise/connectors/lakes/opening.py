@@ -13,7 +13,7 @@ from samewise.connectors.files.folder import FolderDatastore, open_files
 from samewise.connectors.files.listing import FileSet, LocalStorage, Storage
 from samewise.connectors.files.suffixes import format_by_name
 from samewise.connectors.reading import Reading
-from samewise.errors import InputError, require_extra
+from samewise.errors import InputError, SourceError, TransientError, require_extra
 from samewise.run import Run
 
 OBJECT_SCHEMES = frozenset({"s3", "s3a", "gs", "gcs", "abfs", "abfss"})
@@ -92,7 +92,9 @@ def _open(
     shown = name or (location if part is None else f"{location}#{part}")
     files = storage or LocalStorage()
     on_spark = run.engine is not run.engine.embedded
-    if kind := _table_at(files, location):
+    # An object that is named in full needs no right to list the bucket.
+    may_be_table = location.endswith(ICEBERG_METADATA) or files.is_folder(location)
+    if may_be_table and (kind := _table_at(files, location)):
         container = _open_table(kind, files, location, part, run, shown, fence)
     elif on_spark and (scanned := _open_on_cluster(files, location, part, run, reading, shown)):
         return scanned
@@ -154,8 +156,6 @@ def _table_at(storage: Storage, location: str) -> str | None:
     folder = location.rstrip("/")
     if folder.endswith(ICEBERG_METADATA):
         return "Iceberg"
-    if not storage.is_local and glob.has_magic(folder):
-        return None
     if storage.is_folder(f"{folder}/_delta_log"):
         return "Delta"
     if storage.is_folder(f"{folder}/.hoodie"):
@@ -173,7 +173,15 @@ def _refuse_parts_of_tables(file_set: FileSet, name: str) -> None:
     if file_set.alias or not (glob.has_magic(location) or storage.is_folder(location)):
         return
     for folder in dict.fromkeys(_folders(file_set)):
-        if kind := _table_at(storage, folder):
+        try:
+            kind = _table_at(storage, folder)
+        except TransientError:
+            raise
+        except (
+            SourceError
+        ):  # Rights often end at a prefix, and a table's log that is out of reach cannot be seen.
+            continue
+        if kind:
             raise InputError(
                 f"{name} holds files of the {kind} table {folder}, and only the table knows which of their rows "
                 "are current. Name the table itself, with a filter for a part of it."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from samewise.expressions import Expression
 
 _NANOS_TO_JOIN_A_VALUE = 2000
+_USUAL_BYTES_IN_A_VALUE = 3
+_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")
 
 
 def spark_of(run: Run, name: str) -> SparkEngine:
@@ -108,7 +111,15 @@ class SparkContainer(Container):
         return ", ".join(f"{self.column(field)} AS c{at}" for at, field in enumerate(fields)) or "1 AS c0"
 
     def estimate_rows(self) -> int | None:
-        return None  # Counting would compute the DataFrame one more time.
+        """By the size that Spark's planner expects. Counting would compute the DataFrame one more time."""
+        with self.spark.session() as spark:
+            plan = spark.sql(f"EXPLAIN COST SELECT * FROM {self.source}").collect()[0][0]
+        size = re.search(r"sizeInBytes=([0-9.E+]+) (\w+)", plan)
+        if size is None or size[2] not in _UNITS:  # Exbibytes mean that it has no idea.
+            return None
+        return int(
+            float(size[1]) * 1024 ** _UNITS.index(size[2]) / _USUAL_BYTES_IN_A_VALUE / len(self.fields)
+        )
 
     def select(
         self, fields: Sequence[Field], where: Expression | None = None, limit: int | None = None

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 FORMATS = ("parquet", "orc")
 _KEY_TYPES = {"BIGINT": Kind.INTEGER, "DATE": Kind.DATE, "VARCHAR": Kind.TEXT}
-_USUAL_BYTES_IN_A_ROW = 40
 
 
 class SparkFiles(SparkContainer):
@@ -90,9 +89,6 @@ class SparkFiles(SparkContainer):
             f", {self.spark.sql.literal(name)}" for at in self._chosen(where) if (name := names[at])
         )
         return f"{self.source} WHERE {FILE_COLUMN} IN (''{listed})"
-
-    def estimate_rows(self) -> int | None:
-        return sum(file.size for file in self.file_set.files) // _USUAL_BYTES_IN_A_ROW
 
     def partitions(self, where: Expression | None = None) -> list[Partition]:
         counts = dict(self.spark.fetch(f"SELECT {FILE_COLUMN}, count(*) FROM {self.rows(where)} GROUP BY 1"))

@@ -62,8 +62,10 @@ class SparkEngine(Engine):
             self._session = session.open_session(master, parent)
         except FAILURES as error:
             raise translated(error, self._shown) from None  # The cause may hold a token.
-        self._release = weakref.finalize(self, _release, self._session, self._held, self._shared_views)
-        self._release.atexit = False  # By then gRPC's threads are gone. The server drops an idle session.
+        self._release = functools.partial(_release, self._session, self._held, self._shared_views)
+        # In a thread, since Python may collect garbage in the middle of this thread's call to Java.
+        self._open = weakref.finalize(self, threading.Thread(target=self._release, daemon=True).start)
+        self._open.atexit = False  # By then gRPC's threads are gone. The server drops an idle session.
         self._embedded = embedded
 
     @property
@@ -77,13 +79,13 @@ class SparkEngine(Engine):
             try:
                 yield branch
             finally:
-                branch._release()
+                branch._end_session()
 
     @contextlib.contextmanager
     def session(self, query: str = "") -> Iterator[Any]:
         """The session, which knows the functions that the query names. Its failures become SamewiseErrors."""
         self._raise_if_interrupted()
-        if not self._release.alive:
+        if not self._open.alive:
             raise InputError("This result is closed, so its rows are gone. Read them before closing it.")
         try:
             with self._lock:
@@ -188,13 +190,17 @@ class SparkEngine(Engine):
     def interrupt(self) -> None:
         self._interrupted = True
         self._embedded.interrupt()
-        if self._release.alive:
+        if self._open.alive:
             with contextlib.suppress(*FAILURES):
                 self._session.interruptAll()
 
     def close(self) -> None:
-        self._release()
+        self._end_session()
         self._embedded.close()
+
+    def _end_session(self) -> None:
+        if self._open.detach():
+            self._release()
 
     def _raise_if_interrupted(self) -> None:
         if self._interrupted:

@@ -143,6 +143,8 @@ def _started(master: str | None) -> Any:
     logging.getLogger("SQLQueryContextLogger").disabled = True  # It prints each error with Java's stack.
     if master is not None:
         builder.master(master)
-    if master is None or master.startswith("local"):
-        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    return builder.getOrCreate()
+    session = builder.getOrCreate()
+    if not is_remote(session) and str(session.sparkContext.master).startswith("local"):
+        # Its default, python3, may be another version than this one.
+        session.sparkContext.pythonExec = os.environ.get("PYSPARK_PYTHON", sys.executable)
+    return session
