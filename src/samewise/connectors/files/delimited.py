@@ -64,11 +64,11 @@ class DelimitedFile:
 
         width = len(header.names)
         skipped = sniffed.declared + header.first_data_row
-        tidier = Tidier(self.name, dialect, width, skipped, reading, self.run)
+        tidier = Tidier(self.name, dialect, width, skipped, sniffed.padded, reading, self.run)
         scan = CsvScan(dialect, width, reading.null_string)
         # DuckDB passes over empty cells beyond the last field only while it takes them for NULL.
         surplus = reading.null_string is not None and any(len(row) > width for row in sniffed.rows)
-        if decoding.is_utf8(encoding) and skipped == header.present and not surplus:
+        if decoding.is_utf8(encoding) and skipped == header.present and not (surplus or sniffed.padded):
             line_end = "\r\n" if dialect.records(head, 1)[0].endswith("\r\n") else "\n"
             clean = screen(self.path, dialect, width, line_end, self.run)
             # With one field, DuckDB takes a blank line for a row.

@@ -40,6 +40,10 @@ class Dialect:
             return None
         return [self._unquoted(cell) for cell in self._each_cell.findall(self.delimiter + record)]
 
+    def unpadded(self, record: str) -> str:
+        """The record without the blank that may follow each delimiter."""
+        return self._padding.sub(r"\1\2\3", record)
+
     def row(self, width: int) -> re.Pattern[str]:
         """Matches a record with that many cells, which are its first group, and any empty ones after them."""
         rest = f"(?:{self._between}{self._cell}){{{width - 1}}}+"
@@ -94,6 +98,10 @@ class Dialect:
     @cached_property
     def _any_row(self) -> re.Pattern[str]:
         return re.compile(f"{self._cell}(?:{self._between}{self._cell})*+{LINE_END}")
+
+    @cached_property
+    def _padding(self) -> re.Pattern[str]:
+        return re.compile(f"^({self._cell})|({self._between}) ?({self._cell})")
 
     @cached_property
     def _each_cell(self) -> re.Pattern[str]:

@@ -24,6 +24,8 @@ class Sniffed:
     """These are all of its rows."""
     declared: bool
     """The first line is `sep=`, which is no row."""
+    padded: bool
+    """A blank after a delimiter is no part of the cell."""
     notices: tuple[str, ...]
 
 
@@ -65,19 +67,22 @@ def sniff(head: str, name: str, reading: Reading, usual: str, *, whole: bool) ->
     one_field = trials[0].score == _ONE_FIELD and best.score.earliness == -1 and not holds_values(best.rows)
     if one_field or not best.score.splits:
         best = trials[0]
-    elif not reading.delimiter and _is_padded(best):
-        padded = _best_quoting(head, best.dialect.delimiter + " ", reading, whole)
-        best = padded if padded.score >= best.score else best
+    padded = best.score.splits and not reading.delimiter and _is_padded(best)
+    if padded:
+        unpadded = "".join(map(best.dialect.unpadded, best.dialect.records(head, 2 * _ROWS_TRIED)))
+        best = _try(unpadded, best.dialect, reading, whole)
 
     dialect, notices = best.dialect, []
     if not reading.delimiter and dialect.delimiter != usual:
         notices.append(f"read {dialect.delimiter!r} as the delimiter (--delimiter)")
+    if padded:
+        notices.append("dropped the blank after each delimiter (--delimiter)")
     if reading.quote is None and not dialect.quote:
         notices.append("read quotes as ordinary text (--quote)")
     if reading.escape is None and dialect.escape == "\\":
         notices.append("read a backslash as the escape for a quote (--escape)")
     whole = whole and len(best.rows) < _ROWS_TRIED
-    return Sniffed(dialect, best.rows, whole, bool(declared), tuple(notices))
+    return Sniffed(dialect, best.rows, whole, bool(declared), padded, tuple(notices))
 
 
 def _best_quoting(head: str, delimiter: str, reading: Reading, whole: bool) -> _Trial:

@@ -23,6 +23,7 @@ class Tidier:
     width: int
     skipped: int
     """The records above the first row of data."""
+    padded: bool
     reading: Reading
     run: Run
 
@@ -49,7 +50,8 @@ class Tidier:
         """Batches of rows without their line ends, each with the number of empty rows left out."""
         fits, is_empty = self.dialect.row(self.width).fullmatch, self.dialect.empty_row(self.width).fullmatch
         blank = self.dialect.delimiter * (self.width - 1)
-        for line, records in self._records(text):
+        for line, written in self._records(text):
+            records = list(map(self.dialect.unpadded, written)) if self.padded else written
             kept = records
             if self.reading.keep_empty_rows:
                 kept = [blank if is_empty(record) and not fits(record) else record for record in records]
