@@ -13,7 +13,8 @@ ROWS = 20_000
 def orders(postgresql):
     postgresql.execute(
         f"CREATE TABLE a AS SELECT n AS id, 'row ' || n AS v FROM generate_series(1, {ROWS}) n; "
-        "ALTER TABLE a ADD PRIMARY KEY (id); CREATE TABLE b AS TABLE a; UPDATE b SET v = '' WHERE id % 2000 = 0; ANALYZE"
+        "ALTER TABLE a ADD PRIMARY KEY (id); CREATE TABLE b AS TABLE a; "
+        "UPDATE b SET v = '' WHERE id % 2000 = 0; ANALYZE"
     )
     return postgresql
 
@@ -78,3 +79,12 @@ def test_sides_whose_first_rows_mostly_differ_are_streamed_at_once():
         explained(left, right)[1]
         == "Strategy stream: about 100% of the first rows differ, so most buckets would."
     )
+
+
+def test_a_delimited_file_can_be_digested_and_its_cells_cannot_imitate_a_separator(postgresql, tmp_path):
+    postgresql.execute(
+        "CREATE TABLE t AS SELECT n AS id, 1.50 AS a, NULL::int AS b, 'é' AS c FROM generate_series(1, 3) n"
+    )
+    (tmp_path / "t.csv").write_text('id,a,b,c\n1,1.5,,é\n2,"1.5,",,é\n3,1.5e10,,é\n', encoding="utf-8")
+    result, _, _ = explained(f"{postgresql.url}#t", tmp_path / "t.csv", strategy="digest")
+    assert (result.stats.strategy, result.changed, result.stats.rows_fetched) == ("digest", 2, 4)

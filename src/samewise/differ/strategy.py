@@ -33,7 +33,8 @@ def choose(
     if not hashers:
         return Choice(_why_no_hash(scopes, plans))
     reason = f"both sides can compute {hashers[0].scheme}"
-    if asked == "auto" and not all(scope.container.in_place for scope in scopes):
+    left, right = (scope.container for scope in scopes)
+    if asked == "auto" and left.format != right.format and not (left.in_place and right.in_place):
         digesting, streaming = _nanos_to_digest(hashers, plans), _nanos_to_stream(scopes, plans)
         costs = (
             f"a row should take {digesting / 1000:.1f} µs to digest and {streaming / 1000:.1f} µs to stream"

@@ -2,8 +2,9 @@
 
 import pytest
 
-from samewise.connectors.hashing import Operand
+from samewise.connectors.hashing import Buckets, HashPlan, Operand
 from samewise.connectors.registry import open_side
+from samewise.expressions import parse_filter
 
 FOLDING = (
     "SELECT (high::bigint << 32) + low AS n FROM generate_series(-12, 12) high, generate_series(-12, 12) low"
@@ -14,7 +15,8 @@ GRIDS = {
     "FROM generate_series(-20, 20) n, generate_series(-8, 16) e UNION SELECT 'NaN'::numeric(30, 8)",
     "wide numbers": "SELECT unnest('{NaN,Infinity,-Infinity,0,1,-1,10000,1e80}'::numeric[])",
     "floats": "SELECT unnest('{NaN,Infinity,-Infinity,0,1,-1,2,5e-324}'::float8[])",
-    "dates": "SELECT DATE '2000-01-01' + generate_series(-200, 200) UNION SELECT unnest('{infinity,-infinity}'::date[])",
+    "dates": "SELECT DATE '2000-01-01' + generate_series(-200, 200) "
+    "UNION SELECT unnest('{infinity,-infinity}'::date[])",
     "timestamps": f"SELECT day + n * interval '1 microsecond' FROM ({FOLDING} WHERE abs(high) < 6) folding, "
     "unnest('{2000-01-01,9000-01-01}'::timestamp[]) day",
     "text": "SELECT overlay(overlay(repeat('a', 24) PLACING chr(x) FROM 8) PLACING chr(y) FROM 16) "
@@ -61,3 +63,21 @@ def test_orderly_keys_spread_over_the_buckets(postgresql, run, keys):
                 f"SELECT count(*) FROM {rows.source} GROUP BY {hasher.key_hash(operands)} & 1023"
             )
             assert max(sizes)[0] < 3 * 16, hasher.scheme
+
+
+def test_some_buckets_can_be_digested_more_finely_and_then_fetched(native, run):
+    engine = run.engine
+    with open_side(native.numbers("t", 1000), run) as table:
+        key, value = (Operand(field, field.type, field) for field in table.fields)
+        plan = HashPlan((key,), (key, value), parse_filter("id > 10 OR id = 1"), "UTC")
+        for hasher in table.hashers():
+            coarse = hasher.digest(plan, 8)
+            some = Buckets(8, engine.keep(f"SELECT * FROM {coarse} WHERE bucket IN (1, 6)"))
+            finer = Buckets(1 << 30, hasher.digest(plan, 1 << 30, some))
+            due = engine.fetch(f"SELECT sum(n), sum(total) FROM {some.table}")
+            assert engine.value(f"SELECT sum(n) FROM {coarse}") == 991
+            assert engine.fetch(f"SELECT count(*), sum(total) FROM {finer.table}") == due
+            assert (
+                engine.fetch(f"SELECT count(*), sum(row_hash) FROM {hasher.fetch(plan, finer, table.fields)}")
+                == due
+            )

@@ -45,7 +45,8 @@ def test_no_storage_class_is_read_with_loss(sqlite):
     for table, side in (("a", 2), ("b", 3)):
         rows = (", ".join(case[which] for case in cases) for which in (1, side))
         path = sqlite(
-            f"CREATE TABLE {table} (id INTEGER PRIMARY KEY, {columns}); INSERT INTO {table} VALUES (1, {next(rows)}), (2, {next(rows)})"
+            f"CREATE TABLE {table} (id INTEGER PRIMARY KEY, {columns}); "
+            f"INSERT INTO {table} VALUES (1, {next(rows)}), (2, {next(rows)})"
         )
     result = samewise.diff(f"{path}#a", f"{path}#b")
     assert result.changed_by_field == {f"v{at}": 1 for at in range(len(cases))}
@@ -136,3 +137,11 @@ def test_a_corrupt_file_is_an_error(sqlite):
     path.write_bytes(path.read_bytes()[:5000])
     with pytest.raises(samewise.SamewiseError, match="malformed"):
         samewise.diff(f"{path}#t", f"{path}#t")
+
+
+def test_a_view_that_never_ends_is_stopped(sqlite):
+    path = sqlite(
+        "CREATE VIEW v AS WITH RECURSIVE r (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r) SELECT n FROM r"
+    )
+    with pytest.raises(samewise.SamewiseError, match="--statement-timeout"):
+        samewise.diff(f"{path}#v", f"{path}#v", statement_timeout="100ms")

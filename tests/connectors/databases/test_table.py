@@ -24,7 +24,8 @@ def statements(run):
 def sales(served, run):
     served.execute(
         "CREATE TABLE t (id bigint, day date, name varchar(9), price decimal(6, 2)); INSERT INTO t VALUES "
-        "(1, '2026-01-01', 'ab', 1.50), (2, '2026-01-01', 'AB', 2.25), (3, '2026-01-02', 'ab ', NULL), (4, NULL, 'b', 1)"
+        "(1, '2026-01-01', 'ab', 1.50), (2, '2026-01-01', 'AB', 2.25), "
+        "(3, '2026-01-02', 'ab ', NULL), (4, NULL, 'b', 1)"
     )
     with open_side(f"{served.url}#t", run) as table:
         yield table

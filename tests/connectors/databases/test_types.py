@@ -212,8 +212,18 @@ def test_a_thousand_fields_are_digested(postgresql, mariadb):
     )
     for database, table, last in ((postgresql, "a", 1), (postgresql, "b", 1), (mariadb, "c", 2)):
         database.execute(
-            f"CREATE TABLE {table} (id int PRIMARY KEY, {columns}); INSERT INTO {table} (id, v998) VALUES (1, 1), (2, {last})"
+            f"CREATE TABLE {table} (id int PRIMARY KEY, {columns}); "
+            f"INSERT INTO {table} (id, v998) VALUES (1, 1), (2, {last})"
         )
     assert samewise.diff(f"{postgresql.url}#a", f"{postgresql.url}#b").stats.rows_fetched == 0
     result = samewise.diff(f"{postgresql.url}#a", f"{mariadb.url}#c", strategy="digest")
     assert (result.changed_by_field, result.stats.rows_fetched) == ({"v998": 1}, 2)
+
+
+def test_text_that_outgrows_the_packet_limit_as_utf8_is_not_taken_for_null(mariadb):
+    ((limit,),) = mariadb.execute("SELECT @@max_allowed_packet")
+    mariadb.execute(
+        "CREATE TABLE a (id int PRIMARY KEY, v longtext CHARSET latin1); CREATE TABLE b LIKE a; "
+        f"INSERT INTO a VALUES (1, repeat(_latin1 x'80', {limit * 3 // 8})); INSERT INTO b VALUES (1, NULL)"
+    )
+    assert samewise.diff(f"{mariadb.url}#a", f"{mariadb.url}#b", strategy="digest", limit=0).changed == 1

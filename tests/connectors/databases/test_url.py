@@ -34,6 +34,13 @@ def test_a_url_that_cannot_be_read_is_not_repeated():
     assert "hunter2" not in str(raised.value)
 
 
+def test_a_plus_sign_in_an_option_is_read_as_the_database_would():
+    assert DatabaseURL.of(Address("mssql+pyodbc://db?driver=ODBC+Driver%2B")).options == {
+        "driver": "ODBC Driver+"
+    }
+    assert DatabaseURL.of(Address("postgresql://db?password=a+b")).options == {"password": "a+b"}
+
+
 def test_secrets_are_taken_out_of_a_drivers_message():
     url = DatabaseURL.of(Address("mssql+pyodbc://ann:hunter2@db/shop?token=abc123&driver=x"))
     assert url.without_secrets("no x for hunter2, abc123") == "no x for ***, ***"

@@ -89,13 +89,9 @@ class Speller:
                 return self.widened.format(value)
             case Kind.FLOAT if own.single:
                 return (self.shortest or "").format(value)
-            case Kind.DECIMAL if own.spelled or own.scale:
-                same_scale = other.kind is Kind.DECIMAL and other.scale == own.scale and not other.spelled
-                return (
-                    value
-                    if (same_scale and not own.spelled) or other.kind is Kind.TEXT
-                    else self.trimmed.format(value)
-                )
+            case Kind.DECIMAL if (own.spelled or own.scale) and other.kind in NUMBERS | {Kind.BOOLEAN}:
+                same_scale = other.scale == own.scale and not (own.spelled or other.spelled)
+                return value if same_scale else self.trimmed.format(value)
             case Kind.DATE | Kind.TIMESTAMP if other.kind is Kind.TIMESTAMP:
                 missing = " 00:00:00" * (own.kind is Kind.DATE) + "+00" * (other.zoned and not own.zoned)
                 return self.appended.format(value, missing) if missing else value

@@ -19,7 +19,7 @@ from samewise.run import Run
 BATCH_BYTES = 4 << 20
 """About how much of a result is held at once."""
 _LONGEST_LOGGED = 20_000
-_PROBE_BYTES = 1 << 19
+_PROBE_BYTES = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ class Session(ABC):
 
         def seconds(size: int) -> float:
             started = time.perf_counter()
-            self.fetch(f"SELECT repeat('{'x' * 64}', {size // 64})")
+            self.fetch(f"SELECT repeat('x', {size})")
             self.bytes_moved += size
             return time.perf_counter() - started
 

@@ -6,7 +6,8 @@ A declared type is only a hint there, so each field is typed by what it really h
 import contextlib
 import re
 import sqlite3
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -58,8 +59,17 @@ class SQLiteSession(Session):
             self._connection = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
             self._connection.execute("PRAGMA trusted_schema = OFF")
             self._connection.execute("BEGIN")
-        # Python handles Ctrl-C only when it gets to run, which a long statement would otherwise prevent.
-        self._connection.set_progress_handler(lambda: 0, 1_000_000)
+        # It also lets Python run now and then, without which it would not notice Ctrl-C.
+        self._connection.set_progress_handler(self._is_overdue, 100_000)
+
+    @contextlib.contextmanager
+    def running(self, statement: str) -> Iterator[None]:
+        self._deadline = time.monotonic() + self.run.statement_timeout
+        with super().running(statement):
+            yield
+
+    def _is_overdue(self) -> bool:
+        return time.monotonic() > self._deadline
 
     def _fetch(self, statement: str) -> list[tuple[Any, ...]]:
         return self._connection.execute(statement).fetchall()
@@ -80,6 +90,8 @@ class SQLiteSession(Session):
 
     def _explain(self, error: sqlite3.Error) -> SamewiseError:
         code = getattr(error, "sqlite_errorname", "")
+        if code == "SQLITE_INTERRUPT" and self._is_overdue():
+            return self.timed_out()
         if code == "SQLITE_INTERRUPT":  # Not by `cancel`, so the progress handler was hit by Ctrl-C.
             raise KeyboardInterrupt from None
         if code.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):

@@ -51,7 +51,12 @@ class DatabaseURL:
                 break
         else:
             raise InputError(f"The URL of the database cannot be read. {_SHAPE}")
-        pairs = (option.partition("=") for option in address.location[mark.end() :].split("&") if option)
+        written = address.location[mark.end() :]
+        if "+" in match["scheme"] or not match["scheme"].startswith(
+            "postgres"
+        ):  # Only libpq keeps a plus sign.
+            written = written.replace("+", " ")
+        pairs = (option.partition("=") for option in written.split("&") if option)
         url = cls(
             match["scheme"].lower(),
             unquote(match["user"] or ""),

@@ -49,7 +49,7 @@ class _Relation(NamedTuple):
 
 
 class MySQLHasher(TableHasher):
-    nanos_per_value = 300
+    nanos_per_value = 450
 
     def grouped(self, bucket: str, row_hash: str, rows: str) -> str:
         # A row longer than max_allowed_packet has a NULL hash, which SUM would skip. It sinks the sum instead.
@@ -83,7 +83,7 @@ class MySQLTable(PartitionedTable):
             f"AND TABLE_NAME = {session.literal(relation.name)} AND PARTITION_NAME IS NOT NULL "
             "ORDER BY PARTITION_ORDINAL_POSITION, SUBPARTITION_ORDINAL_POSITION"
         )
-        parts = [part for owner, *part in parts if owner == relation.name]
+        parts = [part[1:] for part in parts if part[0] == relation.name]
         self._by_plan_name = {f"{name}_{sub}" if sub else name: sub or name for name, sub, _ in parts}
         self.partition_names, self.is_partitioned = list(self._by_plan_name.values()), bool(parts)
         if parts:  # KEY() without columns divides by the primary key.

@@ -38,7 +38,7 @@ _TEXT_OPTIONS = (
     "password",
 )
 _SWITCHES = ("ssl_disabled", "ssl_verify_cert", "ssl_verify_identity")
-_SSL_MODES = {
+_SSL_MODES: dict[str, dict[str, object]] = {
     "disabled": {"ssl_disabled": True},
     "preferred": {},
     "required": {"ssl": {"verify_mode": False}},

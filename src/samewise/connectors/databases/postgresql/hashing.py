@@ -10,7 +10,8 @@ from samewise.connectors.databases.table import Table
 from samewise.connectors.hashing import Operand
 from samewise.fields import Kind
 
-_MOST_ARGUMENTS = 99
+_MOST_JOINED = 50
+"""A call takes at most 100 arguments."""
 _TEXT = 'hashtextextended(CAST({value} AS text) COLLATE "C", {seed})'
 # The built-in hashes are lossy in places, so each kind has its own. hashint4extended takes in all 64 bits of its
 # seed, which makes it the mixer. tests/connectors/databases/test_hashes.py shows each flaw.
@@ -32,16 +33,17 @@ _PADDED = 'hashbpcharextended({value} COLLATE "C", {seed})'
 
 
 def _joined(values: Sequence[str]) -> str:
-    if len(values) > _MOST_ARGUMENTS:
+    if len(values) > _MOST_JOINED:
         return _joined(
-            [_joined(values[at : at + _MOST_ARGUMENTS]) for at in range(0, len(values), _MOST_ARGUMENTS)]
+            [_joined(values[at : at + _MOST_JOINED]) for at in range(0, len(values), _MOST_JOINED)]
         )
-    return f"format('{','.join(['%s'] * len(values))}', {', '.join(values)})"
+    return "concat(" + ", ',', ".join(values) + ")"
 
 
 _SPELLER = Speller(
     joined=_joined,
-    sha256="CAST(CAST('x' || left(encode(sha256(convert_to({}, 'UTF8')), 'hex'), 15) AS bit(60)) AS bigint)",
+    # textsend gives the text in the session's encoding, which is UTF-8.
+    sha256="CAST(CAST('x' || encode(substr(sha256(textsend({})), 1, 8), 'hex') AS bit(60)) AS bigint)",
     sha256_of_bytes="encode(sha256({}), 'hex')",
     first_bytes="encode(substr({}, 1, 17), 'hex')",
     octets="octet_length({})",
@@ -50,10 +52,10 @@ _SPELLER = Speller(
 
 
 class PortableHasher(TableHasher):
-    nanos_per_value = 400
+    nanos_per_value = 550
 
     def __init__(self, table: Table, encoding: str) -> None:
-        converting = replace(_SPELLER, octets="octet_length(convert_to({}, 'UTF8'))")
+        converting = replace(_SPELLER, octets="octet_length(textsend({}))")
         super().__init__(table, _SPELLER if encoding == "UTF8" else converting)
 
     def grouped(self, bucket: str, row_hash: str, rows: str) -> str:
@@ -107,6 +109,6 @@ def _constants(position: int) -> tuple[int, int]:
 
 
 def _xor(hashes: Sequence[str]) -> str:
-    if len(hashes) > _MOST_ARGUMENTS:  # A tree, which keeps the server's stack shallow.
+    if len(hashes) > _MOST_JOINED:  # A tree, which keeps the server's stack shallow.
         return _xor([_xor(hashes[: len(hashes) // 2]), _xor(hashes[len(hashes) // 2 :])])
     return f"({' # '.join(hashes)})"

@@ -4,7 +4,7 @@ import math
 import os
 import selectors
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 import psycopg
 from psycopg.abc import Buffer
@@ -216,8 +216,7 @@ class PostgreSQLSession(Session):
 def _text_if_unloadable(connection: psycopg.Connection[Any], type_name: str) -> type[Loader]:
     """Python has no infinite dates, and none before year 1."""
     oid = connection.adapters.types[type_name].oid
-    usual = connection.adapters.get_loader(oid, psycopg.pq.Format.TEXT)
-    assert usual is not None
+    usual = cast("type[Loader]", connection.adapters.get_loader(oid, psycopg.pq.Format.TEXT))
 
     class Lenient(Loader):
         def load(self, data: Buffer) -> object:
