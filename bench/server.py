@@ -84,7 +84,8 @@ def lists(folder: Path, stores: list[dict]) -> None:
             with working(site.server):
                 sides.append((site, fill(site, *counts)))
         print(
-            "\n| List page | Queries, small | Queries, large | ms, small | ms, large | Ratio |\n|---|--:|--:|--:|--:|--:|"
+            "\n| List page | Queries, small | Queries, large | ms, small | ms, large | Ratio |"
+            "\n|---|--:|--:|--:|--:|--:|"
         )
         for path in (
             "/quality-checks?size=50",

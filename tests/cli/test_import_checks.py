@@ -77,7 +77,8 @@ def test_what_cannot_be_carried_over_is_listed_and_no_check_changes_its_meaning(
 def test_a_config_export_gives_the_locations_and_no_password(cli, write, tmp_path):
     write(
         {
-            "out/connections/pg.yaml": "{name: pg, type: postgresql, host: db, port: 5433, username: a b, password: hush}",
+            "out/connections/pg.yaml": "{name: pg, type: postgresql, host: db, port: 5433, "
+            "username: a b, password: hush}",
             "out/connections/files.yaml": "{name: files, type: file, uri: 'file:///my%20data'}",
             "out/datastores/shop/_datastore.yaml": "{name: Shop, connection_name: pg, database: shop, schema: live}",
             "out/datastores/backup/_datastore.yaml": "{name: backup, connection_name: files}",

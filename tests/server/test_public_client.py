@@ -77,7 +77,8 @@ def test_the_core_workflow(program, own_site, postgresql, tmp_path, cli, monkeyp
     run(f"connections create --type file --name files --uri {folder.as_uri()}")
     run(f"datastores create --name source --connection-name pg --database {postgresql.name} --schema public")
     run(
-        "datastores create --name backup --connection-id 2 --database - --schema - --tags cold --teams Public --no-trigger-sync"
+        "datastores create --name backup --connection-id 2 --database x --schema x "
+        "--tags cold --teams Public --no-trigger-sync"
     )
     run("operations sync --datastore-id 2 --poll-interval 1")
     assert [site.finished(each)["result"] for each in (1, 2)] == ["success", "success"]

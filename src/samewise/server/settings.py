@@ -35,7 +35,7 @@ class Settings(BaseSettings):
     statement_timeout: PositiveFloat = 3600
     dry_run_timeout: PositiveFloat = 300
     concurrent_operations: PositiveInt = 2
-    lease_seconds: PositiveFloat = 30
+    lease_seconds: PositiveFloat = 20
 
     source_record_limit: Annotated[int, Field(ge=0)] = 10_000
     source_record_days: PositiveFloat = 30

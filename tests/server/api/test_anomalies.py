@@ -120,7 +120,7 @@ def test_a_row_that_moves_into_the_roll_up_is_not_taken_for_mended(site):
     store.check("notNegative", "T", fields=["amount"])
     store.scan()
     [first] = store.anomalies(anomaly_type="record")
-    assert site.admin.items(f"/anomalies/{first['id']}/source-record") == [{"id": 99, "amount": -1}]
+    assert site.admin.get(f"/anomalies/{first['id']}/source-record/download") == "id,amount\r\n99,-1\r\n"
     store.write(rows([*range(10, 25), 99]))
     store.scan()
     assert store.anomalies(archived="only") == []

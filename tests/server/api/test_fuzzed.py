@@ -24,10 +24,10 @@ def world(request, tmp_path, quick_jobs, monkeypatch):
     """
     follow = isolation.follow
 
-    def follow_only_own_data(job, sources, *rest):
+    def follow_only_own_data(job, sources, *rest, **named):
         if not all(each.startswith(f"{tmp_path}/data/") for each in sources.locations.values()):
             raise SourceError("This test opens nothing but its own data.")
-        return follow(job, sources, *rest)
+        return follow(job, sources, *rest, **named)
 
     monkeypatch.setattr(isolation, "follow", follow_only_own_data)
     # PostgreSQL by default, since it refuses more values than SQLite does.

@@ -33,7 +33,9 @@ def test_the_key_is_private_a_wrong_one_is_refused_and_a_new_one_can_take_over(t
     with in_process(tmp_path, worker=False) as site:
         site.admin.post("/connections", connection_to(postgresql) | {"name": "pg"})
     home = tmp_path / "home"
-    assert [stat.S_IMODE(each.stat().st_mode) for each in (home, home / "secret.key")] == [0o700, 0o600]
+    assert [stat.S_IMODE(each.stat().st_mode) for each in (home / "secret.key", home / "samewise.db")] == [
+        0o600
+    ] * 2
     with pytest.raises(InputError, match="encrypted with another key"):
         Server(Settings(home=home, secret_key=NEW_KEY))
     Server(

@@ -162,3 +162,14 @@ def test_a_server_that_is_stopped_or_killed_goes_on_with_its_scan_when_it_is_bac
             site = scan.store.site = installation.serve()
         scan.gate.close()
         assert_nothing_lost_or_repeated(site, scan, operation, receiver)
+
+
+@pytest.mark.xdist_group("spark")
+def test_a_scan_runs_on_the_engine_that_is_set(spark, spark_connect_url, own_site):
+    store = own_site(engine="spark", spark_master=spark_connect_url).files()
+    store.diff()
+    jobs = spark.sparkContext._jsc.sc().statusStore().appSummary
+    before = jobs().numCompletedJobs()
+    assert store.scan()["result"] == "success"
+    assert [each["anomalous_records_count"] for each in store.anomalies()] == [1]
+    eventually(lambda: jobs().numCompletedJobs() > before)

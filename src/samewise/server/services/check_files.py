@@ -151,7 +151,8 @@ def _load_templates(
             continue
         payload = NewTemplate.parse(model.model_dump(mode="json"))
         known: Template | None = next((row.template for row in rows if row and row.template), None)
-        if known and templates.as_model(known).model_dump() != model.model_dump():
+        wanted = model.model_dump() | {"tags": sorted(set(model.tags))}
+        if known and templates.as_model(known).model_dump() != wanted:
             templates.update(caller, known.id, payload)
         ids[name] = known.id if known else templates.create(caller, payload).id if None in rows else 0
     return ids

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Generic, TypeVar
 
 import sqlalchemy as sa
 from pydantic import ConfigDict, Field
-from sqlalchemy.orm import QueryableAttribute, Session
+from sqlalchemy.orm import QueryableAttribute, Session, class_mapper
 from sqlalchemy.sql.base import ExecutableOption
 
 from samewise.server.services.shapes import MAX_ITEMS, Payload, View
@@ -66,8 +66,10 @@ def page_of(
     """`loading` must load all that `view` reads, or each row would cost a query."""
     total = session.execute(sa.select(sa.func.count()).select_from(table).where(*where)).scalar_one()
     skipped = (paging.page - 1) * paging.size
-    query = (
-        sa.select(table).where(*where).options(*loading).order_by(*order).offset(skipped).limit(paging.size)
-    )
+    # Choose the keys first, from an index, so that only the rows of this page are read and joined.
+    key = class_mapper(table).primary_key
+    keys = sa.select(*key).where(*where).order_by(*order).offset(skipped).limit(paging.size).subquery()
+    on_page = sa.and_(*(column == keys.c[column.name] for column in key))
+    query = sa.select(table).join(keys, on_page).options(*loading).order_by(*order)
     items = [view(row) for row in session.scalars(query)] if skipped < total else []
     return Page(items=items, total=total, page=paging.page, size=paging.size, pages=-(-total // paging.size))

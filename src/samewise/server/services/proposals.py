@@ -57,7 +57,7 @@ class Proposal:
     def of(cls, check: Check) -> Self:
         """The check as it is."""
         values = {name: getattr(check, name) for name in _COLUMNS}
-        values["tags"] = [tag.name for tag in check.tags]
+        values["tags"] = sorted(tag.name for tag in check.tags)
         return cls(check, **values)
 
     def runnable(self) -> scanner.Check:

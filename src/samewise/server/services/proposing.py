@@ -66,7 +66,7 @@ def decided_by(caller: Caller, template: Template, container: Container) -> dict
         "reference": reference,
         "filter": template.filter,
         "coverage": template.coverage,
-        "tags": [tag.name for tag in template.tags],
+        "tags": sorted(tag.name for tag in template.tags),
         "anomaly_message_field": template.anomaly_message_field,
     }
 

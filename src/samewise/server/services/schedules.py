@@ -59,7 +59,11 @@ def next_tick(cron: str, timezone: str, after: datetime) -> datetime:
     try:
         if len(cron.split()) != 5 and not cron.startswith("@"):
             raise ValueError(cron)
-        tick: datetime = croniter(cron, after.astimezone(zone)).get_next(datetime)
+        ticks = croniter(cron, after.astimezone(zone))
+        tick: datetime = ticks.get_next(datetime)
+        # When the clocks go back, a time of day comes twice. Only an hourly schedule means both.
+        while tick.fold and ticks.expanded[1] != ["*"]:
+            tick = ticks.get_next(datetime)
     except (CroniterError, ValueError):
         raise InvalidError(
             "cron", "Give a minute, hour, day, month and weekday that can occur, such as '0 6 * * mon-fri'."

@@ -63,7 +63,7 @@ Name = Annotated[
     StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$"),
 ]
 Names = Annotated[list[Name], Field(max_length=MAX_ITEMS), BeforeValidator(_bare_names)]
-SourceName = Annotated[str, StringConstraints(min_length=1, max_length=1000)]
+SourceName = Annotated[str, StringConstraints(min_length=1, max_length=600)]
 """The name of a container or a field, kept exactly as its source spells it."""
 SourceNames = Annotated[list[SourceName], Field(max_length=10 * MAX_ITEMS), BeforeValidator(_bare_names)]
 Text = Annotated[str, StringConstraints(max_length=10_000)]

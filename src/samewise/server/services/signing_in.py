@@ -123,7 +123,7 @@ def set_password(caller: Caller, new: NewPassword, keep_session: str | None = No
     """Ends the caller's sessions, but for the one whose secret is given."""
     user = caller.get(User, caller.id)
     current = new.current.get_secret_value() if new.current else ""
-    if user.password_hash and not _attempt(caller.session, user.name, current, "signed in"):
+    if user.password_hash and not _attempt(caller.session, user.name, current, f"session of {user.id}"):
         raise InvalidError("current", "This is not your current password.")
     user.password_hash = hash_password(new.password.get_secret_value())
     _forget(caller.session, user.id, CredentialKind.SESSION, but=keep_session)

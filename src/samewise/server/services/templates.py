@@ -96,7 +96,7 @@ def as_model(template: Template) -> TemplateModel:
     """As samewise.yaml holds it."""
     payload = {name: getattr(template, name) for name in ("rule", "additional_metadata", *_AS_SENT)} | {
         "properties": with_reference(template.properties, template.reference),
-        "tags": [tag.name for tag in template.tags],
+        "tags": sorted(tag.name for tag in template.tags),
         "template_locked": template.locked,
     }
     try:

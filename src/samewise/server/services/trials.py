@@ -101,5 +101,6 @@ def _try(caller: Caller, proposal: Proposal) -> Trial:
 
 def _evaluate(caller: Caller, proposed: Sequence[Proposal]) -> list[CheckResult]:
     job = partial(judge, [proposal.runnable() for proposal in proposed], SAMPLE)
-    results = isolation.collect(job, proposals.sources_for(caller, proposed), caller.server.settings)
+    sources = proposals.sources_for(caller, proposed)
+    results = isolation.collect(job, sources, caller.server.settings, judging=True)
     return sorted(results, key=lambda result: result.index)

@@ -52,16 +52,20 @@ class _Engine:
 
 
 def follow(
-    job: Job[Found], sources: Sources, settings: Settings, keep_going: Callable[[str], bool]
+    job: Job[Found],
+    sources: Sources,
+    settings: Settings,
+    keep_going: Callable[[str], bool],
+    judging: bool = False,
 ) -> Generator[Found, None, None]:
     """What the job yields, as it comes.
 
     `keep_going` is told what the job is doing, a few times a second. If it answers no, or the generator is
     closed, the running query is cancelled. It ends in SourceError if the job does.
+    Only `judging` rows is worth the start of Spark, if that is the engine.
     """
-    engine = _Engine(
-        settings.engine, settings.memory_limit, settings.spark_master, settings.statement_timeout
-    )
+    name, master = (settings.engine, settings.spark_master) if judging else (None, None)
+    engine = _Engine(name, settings.memory_limit, master, settings.statement_timeout)
     ours, theirs = _processes.Pipe()
     child = _processes.Process(target=_work, args=(theirs, job, sources, engine), daemon=True)
     child.start()
@@ -100,15 +104,21 @@ def follow(
         child.join()
 
 
-def collect(job: Job[Found], sources: Sources, settings: Settings) -> list[Found]:
+def collect(job: Job[Found], sources: Sources, settings: Settings, judging: bool = False) -> list[Found]:
     """All that the job yields, for a request that waits for it."""
     deadline = time.monotonic() + settings.dry_run_timeout
     try:
-        return list(follow(job, sources, settings, lambda _: time.monotonic() < deadline))
+        return list(follow(job, sources, settings, lambda _: time.monotonic() < deadline, judging))
     except CancelledError:
         raise SourceError(
             f"No answer came within {settings.dry_run_timeout:g} seconds (SAMEWISE_DRY_RUN_TIMEOUT)."
         ) from None
+
+
+def take_over_progress(run: Run) -> Callable[[str], None]:
+    """From now on only the job reports progress. Reporters see it, and connectors name files and references."""
+    say, run.progress = run.progress, lambda words: None
+    return say
 
 
 def describe(error: Exception, sources: Sources) -> str:

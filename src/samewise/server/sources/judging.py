@@ -1,7 +1,7 @@
 """The jobs that hold checks against the data."""
 
-import dataclasses
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from samewise.differ.mask import Mask
@@ -12,7 +12,7 @@ from samewise.scanner import Check, CheckResult
 from samewise.scanner.evaluation import validate_on
 from samewise.scanner.shelf import Shelf
 from samewise.scanner.whole import evaluate_whole
-from samewise.server.sources.isolation import describe
+from samewise.server.sources.isolation import describe, take_over_progress
 from samewise.server.sources.locations import Sources
 
 
@@ -35,7 +35,9 @@ def judge(checks: Sequence[Check], source_records: int, sources: Sources, run: R
     places: dict[tuple[str, str], list[int]] = {}
     for index, check in enumerate(checks):
         places.setdefault((check.datastore, check.container), []).append(index)
-    for indexes in places.values():
+    say = take_over_progress(run)
+    for (_, container), indexes in places.items():
+        say(f"Scanning {container}")
         results = evaluate_whole(
             [checks[index] for index in indexes],
             lambda name: sources.open(name, run),
@@ -45,10 +47,6 @@ def judge(checks: Sequence[Check], source_records: int, sources: Sources, run: R
             mask=Mask(),
         )
         for result in results:
-            yield dataclasses.replace(
-                result,
-                index=indexes[result.index],
-                error=result.error and sources.without_secrets(result.error),
-                diff=result.diff
-                and dataclasses.replace(result.diff, sample=[]),  # The anomaly has these rows.
-            )
+            error = result.error and sources.without_secrets(result.error)
+            diff = result.diff and replace(result.diff, sample=[])  # The anomaly has these rows.
+            yield replace(result, index=indexes[result.index], error=error, diff=diff)

@@ -47,7 +47,8 @@ class Template(Assertion):
 class Check(Assertion):
     __tablename__ = "checks"
     __table_args__ = constraints(
-        unique_while("uq_checks_live", "status IN ('Draft', 'Active')", "datastore_id", "uid")
+        unique_while("uq_checks_live", "status IN ('Draft', 'Active')", "datastore_id", "uid"),
+        sa.Index(None, "status", "datastore_id"),
     )
 
     datastore_id: Mapped[int] = part_of("datastores")
@@ -55,7 +56,7 @@ class Check(Assertion):
     template_id: Mapped[int | None] = mention_of("templates")
     uid: Mapped[str]
     """Names it in exported files, so that importing them again updates it."""
-    status: Mapped[CheckStatus] = mapped_column(index=True)
+    status: Mapped[CheckStatus]
     fields: Mapped[list[str]]
     owner_id: Mapped[int | None] = mention_of("users")
     default_anomaly_assignee_id: Mapped[int | None] = mention_of("users")

@@ -1,5 +1,6 @@
 """Opening the store, on SQLite or PostgreSQL, and bringing its tables up to date."""
 
+import contextlib
 import sqlite3
 import time
 from pathlib import Path
@@ -56,10 +57,14 @@ def _postgresql(location: str) -> sa.Engine:
 
 
 def _sqlite(settings: Settings) -> sa.Engine:
+    path = settings.home / "samewise.db"
+    if not path.exists():  # It will hold rows of the data, and the folder may be open to others.
+        with contextlib.suppress(OSError):
+            path.touch(mode=0o600)
     # The driver begins a transaction at the first write, not the first read. So, as under PostgreSQL's
     # READ COMMITTED, a writer waits for another instead of failing on a stale snapshot.
     engine = sa.create_engine(
-        sa.URL.create("sqlite", database=str(settings.home / "samewise.db")),
+        sa.URL.create("sqlite", database=str(path)),
         connect_args={"timeout": _BUSY_SECONDS},
         max_overflow=-1,
         hide_parameters=True,

@@ -16,7 +16,7 @@ from samewise.server.services.operations import Progress
 from samewise.server.store.columns import now
 from samewise.server.store.operations import Operation, State
 
-_RENEW_SECONDS = 0.5
+_REPORT_SECONDS = 0.5
 
 
 class Attempt:
@@ -26,7 +26,7 @@ class Attempt:
         self.progress = Progress.model_validate(operation.progress)
         """Stored with each write, so that a later attempt goes on from it."""
         self._stopping = stopping
-        self._renewed = time.monotonic()
+        self._written = time.monotonic()
 
     @classmethod
     def take_next(cls, server: Server, datastore_id: int, stopping: threading.Event) -> "Attempt | None":
@@ -53,15 +53,31 @@ class Attempt:
         with self.server.session.begin() as session:
             self._update(session, heartbeat=now())  # First, so that the row is locked for what follows.
             yield session, sends
-            session.execute(self._mine().values(progress=self.progress.model_dump()))
-        self._renewed = time.monotonic()
+            session.execute(self._mine().values(progress=self.progress.model_dump(), heartbeat=now()))
+        self._written = time.monotonic()
         for send in sends:
             send()
 
+    @contextlib.contextmanager
+    def held(self) -> Iterator[None]:
+        """Renew the hold from a thread of its own, so that it outlasts whatever the block waits for."""
+        done = threading.Event()
+
+        def renew() -> None:
+            while not done.wait(self.server.settings.lease_seconds / 5):
+                with contextlib.suppress(sa.exc.DBAPIError), self.server.session.begin() as session:
+                    session.execute(self._mine().values(heartbeat=now()))
+
+        threading.Thread(target=renew, name="samewise-lease", daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
+
     def keep_going(self, activity: str) -> bool:
-        """Renew the hold. The answer is no when the worker is stopping."""
+        """Report progress, which also notices an abort. The answer is no when the worker is stopping."""
         self.progress.activity = activity
-        if time.monotonic() - self._renewed > min(_RENEW_SECONDS, self.server.settings.lease_seconds / 4):
+        if time.monotonic() - self._written > _REPORT_SECONDS:
             with self.writing():
                 pass
         return not self._stopping.is_set()

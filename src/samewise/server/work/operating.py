@@ -20,7 +20,8 @@ def work_on(server: Server, stopping: threading.Event, datastore_id: int) -> Non
         kind = attempt.operation.type
         log.info("Starting %s %s", kind, attempt.operation.id)
         try:
-            (sync if kind == "sync" else scan)(attempt)
+            with attempt.held():
+                (sync if kind == "sync" else scan)(attempt)
         except CancelledError:
             attempt.give_back()
         except KilledError as error:

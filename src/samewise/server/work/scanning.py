@@ -61,9 +61,8 @@ def scan(attempt: Attempt) -> None:
             store(each, scanner.CheckResult(0, each.check.rule, "", "", "error", error=str(error)))
     if runnable:
         job = partial(judge, [check for _, check in runnable], server.settings.source_record_limit)
-        with contextlib.closing(
-            isolation.follow(job, sources, server.settings, attempt.keep_going)
-        ) as results:
+        results = isolation.follow(job, sources, server.settings, attempt.keep_going, judging=True)
+        with contextlib.closing(results):
             for result in results:
                 store(runnable[result.index][0], result)
     _conclude(attempt)

@@ -14,6 +14,20 @@ def _numbered(table: str, *items: sa.schema.SchemaItem) -> None:
     op.create_table(table, *first, *items, sqlite_autoincrement=True)
 
 
+def _pairs(table: str, **others: str) -> None:
+    columns = [
+        sa.Column(name, WHOLE, sa.ForeignKey(f"{other}.id", ondelete="CASCADE"), primary_key=True)
+        for name, other in others.items()
+    ]
+    op.create_table(table, *columns, sa.Index(None, columns[-1]))
+
+
+def _part_of(name: str, table: str) -> sa.Column[int]:
+    return sa.Column(
+        name, WHOLE, sa.ForeignKey(f"{table}.id", ondelete="CASCADE"), nullable=False, index=True
+    )
+
+
 def _unique_while(name: str, condition: str, *columns: str) -> sa.Index:
     where = sa.text(condition)
     return sa.Index(name, *columns, unique=True, sqlite_where=where, postgresql_where=where)
@@ -71,9 +85,7 @@ def upgrade() -> None:
     _numbered("workers", sa.Column("alive_until", sa.DateTime, nullable=False))
     _numbered(
         "credentials",
-        sa.Column(
-            "user_id", WHOLE, sa.ForeignKey("users.id", ondelete="CASCADE"), nullable=False, index=True
-        ),
+        _part_of("user_id", "users"),
         sa.Column("kind", sa.String(20), nullable=False),
         sa.Column("name", sa.Text, nullable=False),
         sa.Column("digest", sa.Text, nullable=False, unique=True),
@@ -89,22 +101,10 @@ def upgrade() -> None:
         sa.Column("creator_id", WHOLE, sa.ForeignKey("users.id", ondelete="SET NULL"), index=True),
         sa.Column("synced", sa.DateTime),
     )
-    op.create_table(
-        "memberships",
-        sa.Column("user_id", WHOLE, sa.ForeignKey("users.id", ondelete="CASCADE"), primary_key=True),
-        sa.Column(
-            "team_id", WHOLE, sa.ForeignKey("teams.id", ondelete="CASCADE"), primary_key=True, index=True
-        ),
-    )
+    _pairs("memberships", user_id="users", team_id="teams")
     _numbered(
         "containers",
-        sa.Column(
-            "datastore_id",
-            WHOLE,
-            sa.ForeignKey("datastores.id", ondelete="CASCADE"),
-            nullable=False,
-            index=True,
-        ),
+        _part_of("datastore_id", "datastores"),
         sa.Column("name", sa.Text, nullable=False),
         sa.Column("kind", sa.Text, nullable=False),
         sa.Column("missing", sa.Boolean, nullable=False),
@@ -113,24 +113,8 @@ def upgrade() -> None:
         sa.Column("reading", sa.JSON, nullable=False),
         sa.UniqueConstraint("datastore_id", "name"),
     )
-    op.create_table(
-        "datastore_tags",
-        sa.Column(
-            "datastore_id", WHOLE, sa.ForeignKey("datastores.id", ondelete="CASCADE"), primary_key=True
-        ),
-        sa.Column(
-            "tag_id", WHOLE, sa.ForeignKey("tags.id", ondelete="CASCADE"), primary_key=True, index=True
-        ),
-    )
-    op.create_table(
-        "datastore_teams",
-        sa.Column(
-            "datastore_id", WHOLE, sa.ForeignKey("datastores.id", ondelete="CASCADE"), primary_key=True
-        ),
-        sa.Column(
-            "team_id", WHOLE, sa.ForeignKey("teams.id", ondelete="CASCADE"), primary_key=True, index=True
-        ),
-    )
+    _pairs("datastore_tags", datastore_id="datastores", tag_id="tags")
+    _pairs("datastore_teams", datastore_id="datastores", team_id="teams")
     _numbered(
         "notification_targets",
         sa.Column("name", sa.Text, nullable=False, unique=True),
@@ -143,37 +127,17 @@ def upgrade() -> None:
     )
     _numbered(
         "schedules",
-        sa.Column(
-            "datastore_id",
-            WHOLE,
-            sa.ForeignKey("datastores.id", ondelete="CASCADE"),
-            nullable=False,
-            index=True,
-        ),
+        _part_of("datastore_id", "datastores"),
         sa.Column("type", sa.Text, nullable=False),
         sa.Column("options", sa.JSON, nullable=False),
         sa.Column("cron", sa.Text, nullable=False),
         sa.Column("timezone", sa.Text, nullable=False),
         sa.Column("next_run", sa.DateTime, index=True),
     )
-    op.create_table(
-        "container_tags",
-        sa.Column(
-            "container_id", WHOLE, sa.ForeignKey("containers.id", ondelete="CASCADE"), primary_key=True
-        ),
-        sa.Column(
-            "tag_id", WHOLE, sa.ForeignKey("tags.id", ondelete="CASCADE"), primary_key=True, index=True
-        ),
-    )
+    _pairs("container_tags", container_id="containers", tag_id="tags")
     _numbered(
         "deliveries",
-        sa.Column(
-            "target_id",
-            WHOLE,
-            sa.ForeignKey("notification_targets.id", ondelete="CASCADE"),
-            nullable=False,
-            index=True,
-        ),
+        _part_of("target_id", "notification_targets"),
         sa.Column("uid", sa.Text, nullable=False),
         sa.Column("payload", sa.JSON, nullable=False),
         sa.Column("attempts", WHOLE, nullable=False),
@@ -183,13 +147,7 @@ def upgrade() -> None:
     )
     _numbered(
         "operations",
-        sa.Column(
-            "datastore_id",
-            WHOLE,
-            sa.ForeignKey("datastores.id", ondelete="CASCADE"),
-            nullable=False,
-            index=True,
-        ),
+        _part_of("datastore_id", "datastores"),
         sa.Column("schedule_id", WHOLE, sa.ForeignKey("schedules.id", ondelete="SET NULL"), index=True),
         sa.Column("type", sa.Text, nullable=False),
         sa.Column("options", sa.JSON, nullable=False),
@@ -218,23 +176,11 @@ def upgrade() -> None:
     )
     _numbered(
         "checks",
-        sa.Column(
-            "datastore_id",
-            WHOLE,
-            sa.ForeignKey("datastores.id", ondelete="CASCADE"),
-            nullable=False,
-            index=True,
-        ),
-        sa.Column(
-            "container_id",
-            WHOLE,
-            sa.ForeignKey("containers.id", ondelete="CASCADE"),
-            nullable=False,
-            index=True,
-        ),
+        _part_of("datastore_id", "datastores"),
+        _part_of("container_id", "containers"),
         sa.Column("template_id", WHOLE, sa.ForeignKey("templates.id", ondelete="SET NULL"), index=True),
         sa.Column("uid", sa.Text, nullable=False),
-        sa.Column("status", sa.String(20), nullable=False, index=True),
+        sa.Column("status", sa.String(20), nullable=False),
         sa.Column("fields", sa.JSON, nullable=False),
         sa.Column("owner_id", WHOLE, sa.ForeignKey("users.id", ondelete="SET NULL"), index=True),
         sa.Column(
@@ -251,27 +197,14 @@ def upgrade() -> None:
         sa.Column("ref_container_id", WHOLE, sa.ForeignKey("containers.id"), index=True),
         sa.Column("anomaly_message_field", sa.Text),
         sa.Column("additional_metadata", sa.JSON, nullable=False),
+        sa.Index(None, "status", "datastore_id"),
         _unique_while("uq_checks_live", "status IN ('Draft', 'Active')", "datastore_id", "uid"),
     )
-    op.create_table(
-        "template_tags",
-        sa.Column("template_id", WHOLE, sa.ForeignKey("templates.id", ondelete="CASCADE"), primary_key=True),
-        sa.Column(
-            "tag_id", WHOLE, sa.ForeignKey("tags.id", ondelete="CASCADE"), primary_key=True, index=True
-        ),
-    )
-    op.create_table(
-        "check_tags",
-        sa.Column("check_id", WHOLE, sa.ForeignKey("checks.id", ondelete="CASCADE"), primary_key=True),
-        sa.Column(
-            "tag_id", WHOLE, sa.ForeignKey("tags.id", ondelete="CASCADE"), primary_key=True, index=True
-        ),
-    )
+    _pairs("template_tags", template_id="templates", tag_id="tags")
+    _pairs("check_tags", check_id="checks", tag_id="tags")
     _numbered(
         "check_versions",
-        sa.Column(
-            "check_id", WHOLE, sa.ForeignKey("checks.id", ondelete="CASCADE"), nullable=False, index=True
-        ),
+        _part_of("check_id", "checks"),
         sa.Column("number", WHOLE, nullable=False),
         sa.Column("author", sa.Text, nullable=False),
         sa.Column("ref_datastore_id", WHOLE),
@@ -280,30 +213,10 @@ def upgrade() -> None:
     )
     _numbered(
         "check_runs",
-        sa.Column(
-            "operation_id",
-            WHOLE,
-            sa.ForeignKey("operations.id", ondelete="CASCADE"),
-            nullable=False,
-            index=True,
-        ),
-        sa.Column(
-            "datastore_id",
-            WHOLE,
-            sa.ForeignKey("datastores.id", ondelete="CASCADE"),
-            nullable=False,
-            index=True,
-        ),
-        sa.Column(
-            "check_id", WHOLE, sa.ForeignKey("checks.id", ondelete="CASCADE"), nullable=False, index=True
-        ),
-        sa.Column(
-            "version_id",
-            WHOLE,
-            sa.ForeignKey("check_versions.id", ondelete="CASCADE"),
-            nullable=False,
-            index=True,
-        ),
+        _part_of("operation_id", "operations"),
+        _part_of("datastore_id", "datastores"),
+        _part_of("check_id", "checks"),
+        _part_of("version_id", "check_versions"),
         sa.Column("status", sa.Text, nullable=False),
         sa.Column("error", sa.Text),
         sa.Column("notices", sa.JSON, nullable=False),
@@ -316,30 +229,10 @@ def upgrade() -> None:
     )
     _numbered(
         "anomalies",
-        sa.Column(
-            "datastore_id",
-            WHOLE,
-            sa.ForeignKey("datastores.id", ondelete="CASCADE"),
-            nullable=False,
-            index=True,
-        ),
-        sa.Column(
-            "container_id",
-            WHOLE,
-            sa.ForeignKey("containers.id", ondelete="CASCADE"),
-            nullable=False,
-            index=True,
-        ),
-        sa.Column(
-            "check_id", WHOLE, sa.ForeignKey("checks.id", ondelete="CASCADE"), nullable=False, index=True
-        ),
-        sa.Column(
-            "version_id",
-            WHOLE,
-            sa.ForeignKey("check_versions.id", ondelete="CASCADE"),
-            nullable=False,
-            index=True,
-        ),
+        _part_of("datastore_id", "datastores"),
+        _part_of("container_id", "containers"),
+        _part_of("check_id", "checks"),
+        _part_of("version_id", "check_versions"),
         sa.Column("run_id", WHOLE, sa.ForeignKey("check_runs.id", ondelete="SET NULL"), index=True),
         sa.Column("identity", sa.Text, nullable=False),
         sa.Column("type", sa.Text, nullable=False),
@@ -357,30 +250,16 @@ def upgrade() -> None:
             "uq_anomalies_tracked", "status IN ('Active', 'Acknowledged', 'Resolved')", "check_id", "identity"
         ),
     )
-    op.create_table(
-        "anomaly_assignees",
-        sa.Column("anomaly_id", WHOLE, sa.ForeignKey("anomalies.id", ondelete="CASCADE"), primary_key=True),
-        sa.Column(
-            "user_id", WHOLE, sa.ForeignKey("users.id", ondelete="CASCADE"), primary_key=True, index=True
-        ),
-    )
+    _pairs("anomaly_assignees", anomaly_id="anomalies", user_id="users")
     _numbered(
         "anomaly_events",
-        sa.Column(
-            "anomaly_id", WHOLE, sa.ForeignKey("anomalies.id", ondelete="CASCADE"), nullable=False, index=True
-        ),
+        _part_of("anomaly_id", "anomalies"),
         sa.Column("user_name", sa.Text),
         sa.Column("operation_id", WHOLE),
         sa.Column("status", sa.String(20)),
         sa.Column("comment", sa.Text),
     )
-    op.create_table(
-        "anomaly_tags",
-        sa.Column("anomaly_id", WHOLE, sa.ForeignKey("anomalies.id", ondelete="CASCADE"), primary_key=True),
-        sa.Column(
-            "tag_id", WHOLE, sa.ForeignKey("tags.id", ondelete="CASCADE"), primary_key=True, index=True
-        ),
-    )
+    _pairs("anomaly_tags", anomaly_id="anomalies", tag_id="tags")
     op.create_table(
         "source_records",
         sa.Column("anomaly_id", WHOLE, sa.ForeignKey("anomalies.id", ondelete="CASCADE"), primary_key=True),
