@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from samewise.connectors.base import Container
+from samewise.differ.abridging import abridged, worth_abridging
 from samewise.differ.differences import Differences
 from samewise.differ.judge import judge
 from samewise.differ.layout import Layout
@@ -82,12 +83,15 @@ def _look_at(
         if not settling.revised(layout, suspects):
             break
 
-    table, copies_differ = None, 0
+    differences, copies_differ = Differences(run.engine, layout, None, options.mask), 0
     if suspects.sides is not None:
         run.progress(f"Judging {suspects.fetched:,} rows")
         judgement = judge(run, layout, suspects.sides, options.as_sets)
-        table, copies_differ = run.engine.keep(judgement.query), judgement.copies_differ
-    differences = Differences(run.engine, layout, table, options.mask)
+        copies_differ = judgement.copies_differ
+        if worth_abridging(layout, suspects, options):
+            differences = abridged(run, layout, suspects.sides, judgement.query, options)
+        else:
+            differences = replace(differences, table=run.engine.keep(judgement.query))
     return Look(scopes, matching, suspects, differences, copies_differ)
 
 

@@ -60,6 +60,8 @@ class DiffOptions:
     """A listed field that the right side lacks is a difference, as in a check, and not an error."""
     mask: Mask = field(default_factory=Mask)
     """Fields that are compared, but whose values are never shown."""
+    keep_rows: bool = True
+    """False lets a diff of very many differing rows keep only their counts and the sample."""
     explain: bool = False
     recheck: int = 0
     """How many times the differing keys are read again."""

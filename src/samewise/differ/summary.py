@@ -1,6 +1,7 @@
 """What a diff found, as plain data."""
 
 import math
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import KW_ONLY, asdict, dataclass, replace
 from datetime import date, time
@@ -10,6 +11,13 @@ from typing import Any, Literal
 from samewise.differ.options import Status
 
 _EXACT_IN_JSON = 2**53
+_ROLES = {
+    "on the left": "in the target",
+    "on the right": "in the reference",
+    "The left side": "The target",
+    "The right side": "The reference",
+}
+_QUOTED_OR_SIDE = re.compile("|".join(["= ['\"].*['\"]", *_ROLES]))
 
 
 def json_value(value: object) -> Any:
@@ -119,6 +127,20 @@ class Finding:
         if not any(name in fields for name in self.reveals):
             return self
         return replace(self, message=self.discreet, reveals=())
+
+    def for_check(self) -> "Finding":
+        """In the words of a check, which has a target and a reference, and no flags.
+
+        >>> message = "In 2 rows, name is NULL on the right. --empty-as-null would tolerate it."
+        >>> Finding("nulled", "name", 2, message, "--empty-as-null").for_check().message
+        'In 2 rows, name is NULL in the reference.'
+        """
+
+        def reworded(message: str) -> str:
+            message = message.rpartition(f" {self.option} would ")[0] or message
+            return _QUOTED_OR_SIDE.sub(lambda found: _ROLES.get(found[0], found[0]), message)
+
+        return replace(self, message=reworded(self.message), discreet=reworded(self.discreet))
 
     def to_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("kind", "field", "rows", "message", "option")}

@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import samewise
+from samewise.connectors.registry import open_side
 from tests.differ.repair.databases import repairable
 from tests.needs import needs
 
@@ -144,10 +145,15 @@ def test_instants_become_the_clock_of_the_time_zone(request, tmp_path):
     assert "'2025-06-15 17:06:40'" in (tmp_path / "repair.sql").read_text()
 
 
-def test_a_thousand_fields_are_guarded(request, tmp_path):
-    database, names = repairable("sqlite", request), [f"c{at}" for at in range(1001)]
-    database.execute(f"CREATE TABLE copy (id int, {', '.join(names)}); INSERT INTO copy (id) VALUES (1)")
-    assert mended(database, pa.table({"id": [1]} | {name: ["x"] for name in names}), tmp_path, limit=0).equal
+def test_a_guard_on_a_thousand_fields_is_not_too_deep(request, run):
+    database = repairable("sqlite", request)
+    columns = ", ".join(f"c{at}" for at in range(1100))
+    database.execute(f"CREATE TABLE copy ({columns}); INSERT INTO copy DEFAULT VALUES")
+    with open_side(database.side("copy"), run) as table:
+        target = table.repair_target()
+    database.execute(target.delete([], [(slot, None) for slot in target.slots.values()]))
+    with open_side(database.side("copy"), run) as table:
+        assert table.estimate_rows() == 0
 
 
 _CLIENTS = {"postgresql": "psql", "mariadb": "mariadb", "sqlite": "sqlite3"}

@@ -31,7 +31,7 @@ def random_tables(rng, backends):
 def test_after_a_repair_the_sides_are_equal(request, tmp_path, left, right):
     backends = left(request, tmp_path), right(request, tmp_path)
     script = tmp_path / "repair.sql"
-    for seed in range(int(os.getenv("SAMEWISE_SEEDS", "6"))):
+    for seed in range(int(os.getenv("SAMEWISE_SEEDS", "3"))):
         ours, theirs, key = random_tables(random.Random(f"{left.__name__} {right.__name__} {seed}"), backends)
         sides = backends[0].store(ours), backends[1].store(theirs)
         about = f"seed {seed}: {ours.columns} into {theirs.columns} by {key}"

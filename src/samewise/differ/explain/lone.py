@@ -11,6 +11,7 @@ from samewise.expressions import compose
 from samewise.fields import MOMENTS, Kind
 
 _ORDERED = (frozenset({Kind.INTEGER, Kind.DECIMAL}), MOMENTS, frozenset({Kind.TEXT}))
+_RECHECK = "--recheck 3"
 _CHANCE = 1e-6
 """How rarely the very newest rows may be among those that went missing at random."""
 
@@ -88,8 +89,9 @@ def _lag(pair: Pair, last: object, rows: int, removed: int, has_key: bool) -> Fi
     def message(bound: str) -> str:
         return (
             f"{'Only the' if rows == removed else 'The'} newest rows are missing on the right: "
-            f"{rows_of(rows)} with {pair.name} beyond {bound}. That looks like lag"
-            + (", which --recheck would wait for." if has_key else ".")
+            f"{rows_of(rows)} with {pair.name} beyond {bound}. That looks like lag."
+            + f" {_RECHECK} would wait for it."
+            * has_key
         )
 
     return Finding(
@@ -97,7 +99,7 @@ def _lag(pair: Pair, last: object, rows: int, removed: int, has_key: bool) -> Fi
         pair.name,
         rows,
         message(f"{json_value(last)}, its last"),
-        "--recheck 3" if has_key else None,
+        _RECHECK if has_key else None,
         reveals=(pair.name,),
         discreet=message("its last"),
     )
