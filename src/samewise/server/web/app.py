@@ -56,11 +56,15 @@ def pages(server: Server) -> ASGIApp:
         _asset("icon.svg", (static / "icon.svg").read_bytes(), "image/svg+xml"),
     ]
     app = Starlette(
-        routes=[*assets, *(route for module in _VIEWS for route in module.routes.declared)],
+        routes=[*assets, *declared_routes()],
         exception_handlers={HTTPException: _no_page, Exception: _fault},
     )
     app.state.server = server
     return _with_headers(app)
+
+
+def declared_routes() -> list[Route]:
+    return [route for module in _VIEWS for route in module.routes.declared]
 
 
 def _asset(name: str, content: bytes, media_type: str) -> Route:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-_TOP, _BASE = 22, 132
+_TOP, _BASE = 36, 146
 _FEWEST_SLOTS = 20
 _THINNEST = 3
 
@@ -47,7 +47,7 @@ def timeline(points: Sequence[Point]) -> Timeline:
     """Stacked columns on one scale. Every tone that a point names can be seen, however small its amount.
 
     >>> timeline([Point("", "", {"good": 3, "bad": 1})]).columns[0].blocks
-    [Block(tone='good', y=49.5, height=82.5), Block(tone='bad', y=22.0, height=27.5)]
+    [Block(tone='good', y=63.5, height=82.5), Block(tone='bad', y=36.0, height=27.5)]
     """
     most = max((sum(point.amounts.values()) for point in points), default=0)
     slot = 100 / max(len(points), _FEWEST_SLOTS)

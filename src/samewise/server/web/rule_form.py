@@ -39,7 +39,7 @@ class _Builder:
                 depth + 1,
                 label=label_of(key) or key,
                 hint=part.get("description", ""),
-                required=key in schema.get("required", ()),
+                required=depth == 0 and key in schema.get("required", ()),
                 default=part.get("default"),
                 picks=self.picks(key) if depth == 0 else None,
             )
@@ -71,7 +71,9 @@ class _Builder:
             case [{"type": "object", "additionalProperties": dict(values)}]:
                 return Entries(value=self.control(values, depth + 1, label="Value"), **said)
             case [{"type": "array"} as array, {"properties": _} as model]:
-                return Either(listed=self.lines(array, label="List"), group=self.group(model, depth), **said)
+                return Either(
+                    listed=self.lines(array, label="Or a list"), group=self.group(model, depth), **said
+                )
             case _:
                 return Value(**said)
 
