@@ -44,7 +44,8 @@ class FileContainer(EmbeddedContainer):
         keys = folder_keys(self.file_set.files, names)
         self.partition_fields = tuple(keys)
         if keys:
-            lists = {FILE_COLUMN: ([file.path for file in self.file_set.files], "VARCHAR")}
+            paths: list[str | None] = [file.path for file in self.file_set.files]
+            lists = {FILE_COLUMN: (paths, "VARCHAR")}
             lists |= {
                 f"f{len(names) + at}": (values, key_type(values)) for at, values in enumerate(keys.values())
             }

@@ -9,7 +9,7 @@ import operator
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -41,7 +41,7 @@ def json_grid(path: Path, name: str, reading: Reading, run: Run, new_path: NewPa
     parser = _Parser(decoding.decoded(path, encoding, name), name)
     records = parser.records()
     seen: dict[str, set[type]] = {}
-    parts = []
+    parts: list[Path] = []
     while batch := list(itertools.islice(records, _BATCH_ROWS)):
         run.raise_if_cancelled()
         if not parts and (wrapped := _wrapped(batch, parser)):
@@ -151,9 +151,8 @@ class _Parser:
             raise self._invalid("expected a row, which is an object in { }", self._at)
         while True:
             try:
-                record: Record
                 record, self._at = self._decode(self._text, self._at)
-                return record
+                return cast("Record", record)
             except RecursionError:
                 raise _too_deep(f"{self._name}, line {self._line(self._at)}") from None
             except json.JSONDecodeError as error:
