@@ -106,7 +106,8 @@ def during_a_scan(folder: Path, scale: float, settings: dict) -> None:
     copy, due = replica("percent", scale)
     with Installation(folder, **settings) as installation:
         site = installation.serve()
-        data = site.new_folder({})
+        data = folder / "tables"
+        data.mkdir()
         for name, path in {"lineitem": copy.with_name("lineitem.parquet"), "copy": copy}.items():
             shutil.copy(path, data / f"{name}.parquet")
         store = Datastore(site, {"type": "file", "uri": data.as_uri()})

@@ -22,12 +22,15 @@ _LINK = re.compile(r"(?<=/sign-in/)[\w-]+")
 def listen(host: str, port: int) -> socket.socket:
     """Done before anything else, so that a port that is taken is reported at once."""
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         reason = error.strerror.partition(" (")[0] if error.strerror else error
         raise InputError(
             f"Cannot listen on {host}:{port}: {reason}. Choose another --host or --port."
         ) from None
+    # Else each answer on a reused connection waits 40 ms. asyncio sets it only on sockets that it made.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def serve(
