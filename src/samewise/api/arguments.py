@@ -55,6 +55,7 @@ class DiffArguments(RunArguments, total=False):
     only: Names | None
     limit: int
     strategy: Strategy
+    keep_rows: bool
     explain: bool
     recheck: int
     recheck_delay: Duration
@@ -121,6 +122,7 @@ def diff_options(arguments: DiffArguments) -> DiffOptions:
         only=STATUSES if only is None else cast("tuple[Status, ...]", only),
         limit=arguments.get("limit", DiffOptions.limit),
         strategy=arguments.get("strategy", "auto"),
+        keep_rows=arguments.get("keep_rows", True),
         explain=arguments.get("explain", False),
         recheck=arguments.get("recheck", 0),
         recheck_delay=parse_duration(arguments.get("recheck_delay", "5s")),

@@ -83,6 +83,7 @@ def diff_tables(
             raise InputError(f"--{name.replace('_', '-')} is for one table. Name one table on each side.")
     if jobs < 1:
         raise InputError(f"--jobs is {jobs}. Give 1 or more.")
+    arguments["keep_rows"] = rows is not None
     started, options = time.monotonic(), diff_options(arguments)
     names = [without_secrets(os.fspath(side)) for side in (left, right)]
     sides = both_sides(os.fspath(left), os.fspath(right))

@@ -120,6 +120,7 @@ def command(left: str, right: str, no_key: bool, **given: Any) -> None:
 def _one_table(
     left: str, right: str, rows: str | None, report: str | None, output_format: str, given: dict[str, Any]
 ) -> int:
+    given["keep_rows"] = rows is not None
     with running(given) as run_arguments, diff(left, right, **given, **run_arguments) as result:
         if rows is not None:
             result.write_rows(rows)

@@ -32,6 +32,8 @@ class Differences:
     table: str | None
     """Has the columns of `Judgement.query`. None when no row needed judging."""
     mask: Mask
+    outline: str | None = None
+    """Where `table` holds only the sample's keys: the status, key and changes of every differing row."""
 
     def cell(self, side: SideName, position: int, field: Field) -> tuple[str, FieldType]:
         """The SQL and type of a field as it may be shown. Every output reads its values through this."""
@@ -49,25 +51,28 @@ class Differences:
         ]
         tallies = ", ".join(f"count(CASE WHEN {test} THEN 1 END)" for test in tests)
         counts = iter(
-            self.engine.fetch(f"SELECT {tallies} FROM {self.table}")[0] if self.table else [0] * len(tests)
+            self.engine.fetch(f"SELECT {tallies} FROM {self.outline or self.table}")[0]
+            if self.table
+            else [0] * len(tests)
         )
         by_status = {status: next(counts) for status in STATUSES}
         repeated = next(counts)
         by_field = {pair.name: rows for (_, pair), rows in zip(values, counts, strict=True) if rows}
         return Counts(by_status, by_field, repeated)
 
-    def order(self) -> str:
-        """The one order of the rows: by key or, without one, by all their values."""
-        layout = self.layout
+    def order(self, first: Sequence[Status] = STATUSES) -> str:
+        """The one order of the rows: by key or, without one, by all their values. `first` go before the rest."""
+        layout, statuses = self.layout, ", ".join(map(self.engine.sql.literal, first))
+        later = f"status NOT IN ({statuses}), " if set(first) != set(STATUSES) else ""
         order = [
             f"CASE WHEN status = 'added' THEN {right} ELSE {left} END"
             for at, pair in layout.numbered(layout.key or layout.values)
             for left, right in zip(pair.order("left", f"l{at}"), pair.order("right", f"r{at}"), strict=True)
         ]
         if layout.key:
-            return ascending([*order, "turn"])
+            return later + ascending([*order, "turn"])
         raw = [column(side, at) for side in SIDES for at in layout.fields(side) if at >= len(layout.values)]
-        return ascending([*order, "status = 'added'", *raw])
+        return later + ascending([*order, "status = 'added'", *raw])
 
     def sample(self, limit: int, first: Sequence[Status] = STATUSES) -> list[DifferingRow]:
         """The first rows, with those of the statuses in `first` before the others."""
@@ -84,11 +89,8 @@ class Differences:
             *(fetchable(sql, value, field_type) for _, _, value, field_type in cells),
             *(f"d{at}" for at, _ in values),
         ]
-        later = (
-            f"status NOT IN ({', '.join(map(sql.literal, first))}), " if set(first) != set(STATUSES) else ""
-        )
         rows = self.engine.fetch(
-            f"SELECT status, {', '.join(columns)} FROM {self.table} ORDER BY {later}{self.order()} LIMIT {limit}"
+            f"SELECT status, {', '.join(columns)} FROM {self.table} ORDER BY {self.order(first)} LIMIT {limit}"
         )
         names, key = layout.names(), [pair.name for pair in layout.key]
         sample = []

@@ -3,38 +3,29 @@
 import contextlib
 import json
 import shlex
-import shutil
 
 import pytest
 
 import samewise
-from tests.needs import needs
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
 @contextlib.contextmanager
-def opened(*paths):
+def opened(browser, *paths):
     """A page for each file. None may ask for anything else, or break its own content security policy."""
-    from playwright.sync_api import sync_playwright
-
-    chromium = needs(shutil.which("chromium"), "Chromium (apt install chromium)")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=chromium, args=["--disable-background-networking"]
-        )
-        context, requests, complaints = browser.new_context(), [], []
+    requests, complaints = [], []
+    with browser.new_context() as context:
         context.on("request", lambda request: requests.append(request.url))
         context.on("console", lambda message: complaints.append(message.text))
         pages = [context.new_page() for _ in paths]
         for page, path in zip(pages, paths, strict=True):
-            page.goto(path.as_uri())
+            page.goto(path.as_uri(), timeout=120_000)
         yield pages
-        browser.close()
     assert (requests, complaints) == ([path.as_uri() for path in paths], [])
 
 
-def test_each_kind_of_report_tells_its_story_and_markup_stays_text(cli, csv_folder, tmp_path):
+def test_each_kind_of_report_tells_its_story_and_markup_stays_text(browser, cli, csv_folder, tmp_path):
     csv_folder("a", t=f"id,<b>v</b>,n,day\n1,{MARKUP},1,mon\n2,b,2,mon\n3,c,3,tue\n", gone="id,n\n1,1\n")
     csv_folder("b", t="id,<b>v</b>,n,day\n1,,1,mon\n2,b ,9,mon\n")
     partitions = {"value": 2, "partition_by": "day", "expected_partitions": ["mon", "tue", "wed"]}
@@ -58,7 +49,8 @@ def test_each_kind_of_report_tells_its_story_and_markup_stays_text(cli, csv_fold
     assert cli("diff", "a#*", "b", "--report", "tables.html").exit_code == 1
     assert cli("scan", "--report", "scan.html").exit_code == 2
 
-    with opened(*(tmp_path / f"{name}.html" for name in ("diff", "tables", "scan"))) as (diff, tables, scan):
+    paths = [tmp_path / f"{name}.html" for name in ("diff", "tables", "scan")]
+    with opened(browser, *paths) as (diff, tables, scan):
         assert [page.inner_text("h1") for page in (diff, tables, scan)] == [
             "Different",
             "Different",

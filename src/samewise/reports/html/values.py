@@ -33,6 +33,8 @@ def pieces(value: object, beside: object = None) -> list[Piece]:
     if value is None or value in ("", HIDDEN):
         return [Piece("NULL" if value is None else "masked" if value else "empty", "word")]
     text = _spelled(value)
+    if beside is None and len(text) <= _LONGEST and text.isprintable() and not _UNSEEN_SPACES.search(text):
+        return [Piece(text, "text")]  # As most of a wide table's thousands of cells are.
     differing = _differing(text, _spelled(beside)) if beside is not None else range(0)
     start = max(differing.start - _LONGEST // 4, 0) if len(text) > _LONGEST else 0
     shown = range(start, min(start + _LONGEST, len(text)))
