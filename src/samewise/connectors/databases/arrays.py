@@ -4,7 +4,7 @@ import binascii
 import json
 import re
 from collections.abc import Sequence
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 import pyarrow as pa
@@ -76,13 +76,12 @@ def from_values(values: Sequence[object], field: Field) -> pa.Array:
             return pa.array(values, arrow_type(held))
         if held.kind is Kind.DECIMAL or (held.kind is Kind.INTEGER and Decimal in map(type, values)):
             values = [None if value is None else Decimal(spell(value)) for value in values]
-        found = pa.array(values)
-        converted = found.cast(arrow_type(held))
-        # Arrow's safe cast still drops the time of a day, and takes 2 for true.
-        lenient = held.kind in (Kind.DATE, Kind.BOOLEAN) and found.null_count < len(found)
-        if lenient and not converted.cast(found.type).equals(found):
-            raise ValueError(f"it came as {found.type}")
-        return converted
+        # Arrow's safe conversions still drop the time of a day, and take 2 for true.
+        if held.kind is Kind.DATE and any(isinstance(value, datetime) for value in values):
+            raise ValueError("it has a time of day")
+        if held.kind is Kind.BOOLEAN and not set(values) <= {True, False, None}:
+            raise ValueError("it is neither true nor false")
+        return pa.array(values).cast(arrow_type(held))
     except (pa.ArrowException, ArithmeticError, TypeError, ValueError) as error:
         raise UnfitValueError(field, error) from error
 
@@ -112,7 +111,11 @@ def spell(value: object) -> str:
             )
         case list() | tuple():
             return "[" + ", ".join(map(_json, value)) + "]"
-    return str(value)
+    if callable(read := getattr(value, "read", None)):  # A handle on a large object.
+        return spell(read())
+    if (text := str(value)) == object.__repr__(value):  # Two unlike values might share an address.
+        raise TypeError(f"its driver gave a {type(value).__name__}, which has no text")
+    return text
 
 
 def _json(value: object) -> str:
