@@ -1,5 +1,7 @@
 """CSV as DuckDB exports it, with a mark for NULL so that the comparison is strict."""
 
+import re
+
 import duckdb
 
 from samewise import Reading
@@ -19,4 +21,12 @@ class Csv(Backend):
         return {"reading": Reading(null_string="\\N", keep_empty_rows=True)}
 
 
-PAIRINGS = [Pairing(Parquet, Csv, ("digest",), seeds=5, sizes=("alone",))]
+class ParquetWithoutSpelledValues(Parquet):
+    """Against text, a cell is read as text, so the right side's own type would no longer decide."""
+
+    def holds(self, type_name, value):
+        spelled = r"(?is).*[0-9].*|true|false|t|f|yes|no|-?inf.*|nan|null|[f-]{32,}"
+        return type_name != "VARCHAR" or value is None or not re.fullmatch(spelled, value)
+
+
+PAIRINGS = [Pairing(ParquetWithoutSpelledValues, Csv, ("digest",), seeds=5, sizes=("alone",))]
