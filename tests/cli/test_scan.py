@@ -1,6 +1,7 @@
 """The commands that take a check file."""
 
 import json
+from datetime import UTC, datetime
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -163,7 +164,8 @@ def test_validate_lists_every_mistake_and_judges_no_row(cli, write):
 
 def test_the_starter_file_is_valid_and_runs_once_its_drafts_are_active(cli, data):
     assert (cli("init").exit_code, cli("validate", "--offline").exit_code, cli("init").exit_code) == (0, 0, 2)
-    orders = "SELECT range AS id, (now() AT TIME ZONE 'UTC')::DATE - (1 + range % 7)::INT AS order_date FROM range(7000)"
+    today = datetime.now(UTC).date()
+    orders = f"SELECT range AS id, DATE '{today}' - (1 + range % 7)::INT AS order_date FROM range(7000)"
     data.write("orders", orders)
     data.write("../backup/orders.csv", orders)
     Path("samewise.yaml").write_text(Path("samewise.yaml").read_text().replace("    status: Draft\n", ""))

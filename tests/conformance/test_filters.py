@@ -59,6 +59,7 @@ def random_filter(chance, depth=2):
         return pick(["{}", "NOT ({})", "({}) IS NOT TRUE"]).format(joined)
     fields, values = pick(_FAMILIES)
     text = pick(["word", "other", "code"])
+    regex = "".join(chance.choices(_REGEX_PIECES, k=chance.randint(1, 2)))
     return pick(
         [
             f"{pick(fields)} {pick(['=', '<>', '<', '>=', 'IS DISTINCT FROM'])} {pick(values + fields)}",
@@ -67,7 +68,7 @@ def random_filter(chance, depth=2):
             f"{pick(fields)} BETWEEN {pick(values)} AND {pick(values)}",
             f"{pick(fields)} IS NULL",
             f"{text} LIKE '{''.join(chance.choices(_LIKE_PIECES, k=chance.randint(1, 2)))}{pick(['', '%'])}'",
-            f"{text} RLIKE '{pick(['', '^'])}{''.join(chance.choices(_REGEX_PIECES, k=chance.randint(1, 2)))}{pick(['', '$'])}'",
+            f"{text} RLIKE '{pick(['', '^'])}{regex}{pick(['', '$'])}'",
         ]
     )
 

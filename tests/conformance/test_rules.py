@@ -15,6 +15,7 @@ from tests.conformance import rule_cases
 from tests.conformance.backend import Backend
 from tests.conformance.backends.databases import MariaDB, PostgreSQL, PostgreSQLByAlchemy, SQLite
 from tests.conformance.backends.embedded import DuckDB, Parquet
+from tests.conformance.backends.spark import SparkParquet
 
 
 class Delimited(Backend):
@@ -49,7 +50,8 @@ def outcome(case, result):
     return {int(anomaly.source_records[0]["id"]) for anomaly in result.anomalies}
 
 
-BACKENDS = [Parquet, Delimited, DuckDB, SQLite, PostgreSQL, MariaDB, PostgreSQLByAlchemy]
+BACKENDS = [Parquet, Delimited, DuckDB, SQLite, PostgreSQL, MariaDB, PostgreSQLByAlchemy, SparkParquet]
+_MARKS = {SparkParquet: pytest.mark.xdist_group("spark")}
 TABLES = {
     "awkward": (rule_cases.TABLE, rule_cases.CASES),
     "empty": (rule_cases.EMPTY, rule_cases.EMPTY_CASES),
@@ -60,7 +62,7 @@ TABLES = {
 @pytest.mark.parametrize(
     ("kind", "name"),
     [
-        pytest.param(kind, name, id=f"{kind.__name__}-{name}")
+        pytest.param(kind, name, id=f"{kind.__name__}-{name}", marks=_MARKS.get(kind, ()))
         for kind in BACKENDS
         for name in TABLES
         if name != "floats" or kind not in (Delimited, SQLite, MariaDB)  # These cannot hold a NaN.

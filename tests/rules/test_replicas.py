@@ -2,7 +2,9 @@ import pytest
 
 import samewise
 
-NATIONS = "FROM (VALUES (1, 'Australia', 10.0), (2, '{}', {}), (3, 'Uruguay', 30.0)) AS t(N_NATIONKEY, N_NATIONNAME, AREA)"
+NATIONS = (
+    "FROM (VALUES (1, 'Chad', 10.0), (2, '{}', {}), (3, 'Peru', 30.0)) AS t(N_NATIONKEY, N_NATIONNAME, AREA)"
+)
 BOTH = ["N_NATIONKEY", "N_NATIONNAME"]
 KEYED = {"ref_container_name": "NATION_BACKUP", "id_field_names": ["N_NATIONKEY"]}
 either_rule = pytest.mark.parametrize("rule", ["isReplicaOf", "dataDiff"])

@@ -23,14 +23,26 @@ def checks(text):
     ("text", "error"),
     [
         ("chekcs: []", "samewise.yaml:2: No key 'chekcs' in a check file. Did you mean 'checks'?"),
-        ("checks:\n- rule: notNull\n  container: t\n  feilds: [a]", "samewise.yaml:5: No key 'feilds' in a check. Did you mean 'fields'?"),
-        ("checks:\n- rule: minPartitionSize\n  container: t\n  properties:\n    valeu: 1", "samewise.yaml:6: No key 'valeu' in the properties of minPartitionSize. Did you mean 'value'?"),
-        ("checks:\n- {rule: notnull, container: t}", "samewise.yaml:3: rule: No rule 'notnull' in Samewise. Did you mean 'notNull'?"),
+        (
+            "checks:\n- rule: notNull\n  container: t\n  feilds: [a]",
+            "samewise.yaml:5: No key 'feilds' in a check. Did you mean 'fields'?",
+        ),
+        (
+            "checks:\n- rule: minPartitionSize\n  container: t\n  properties:\n    valeu: 1",
+            "samewise.yaml:6: No key 'valeu' in the properties of minPartitionSize. Did you mean 'value'?",
+        ),
+        (
+            "checks:\n- {rule: notnull, container: t}",
+            "samewise.yaml:3: rule: No rule 'notnull' in Samewise. Did you mean 'notNull'?",
+        ),
         ("checks:\n- {rule: notNull, fields: [a]}", "samewise.yaml:3: container is missing"),
         ("checks:\n- {rule: unique, rule_type: notNull}", "rule and rule_type disagree"),
         ("checks:\n- {rule: unique, container: t, fields: [a], coverage: 99}", "less than or equal to 1"),
         ("checks:\n- {rule: unique, container: t, fields: [a], status: On}", "'Active' or 'Draft'"),
-        ("checks:\n- {rule: fieldCount, container: t, filter: a > 1, properties: {value: 1}}", "takes no filter"),
+        (
+            "checks:\n- {rule: fieldCount, container: t, filter: a > 1, properties: {value: 1}}",
+            "takes no filter",
+        ),
         ("checks:\n- just words", "samewise.yaml:3: A check must be a mapping"),
         ("checks:\n- rule: notNull\n  rule: unique", "samewise.yaml:4: The key 'rule' is given twice"),
         ("checks:\n- rule: [notNull\n", "This is not valid YAML"),
@@ -38,10 +50,13 @@ def checks(text):
         ("memory_limit: lots", "samewise.yaml:2: memory_limit: 'lots' is not a size"),
         (TEMPLATES + "checks:\n- {template_id: opne}", "samewise.yaml:6: No template 'opne'"),
         (TEMPLATES + "checks:\n- {template_id: open, rule: unique}", "template decides its rule"),
-        (TEMPLATES + "checks:\n- {template_id: shut, properties: {max: 10}}", "template decides its properties"),
+        (
+            TEMPLATES + "checks:\n- {template_id: shut, properties: {max: 10}}",
+            "template decides its properties",
+        ),
     ],
     ids=lambda value: value[-30:],
-)  # fmt: skip
+)
 def test_a_mistake_is_named_with_its_line(text, error):
     with pytest.raises(InputError) as refusal:
         checks(text)

@@ -55,7 +55,7 @@ def _rewritten(file: CheckFile, old: dict[int, Check]) -> str:
     spans = {}
     for at, check in old.items():
         listed = [position for position, name in enumerate(file.templates) if name == str(check.template_id)]
-        owners = [
+        owners: list[tuple[str, str | int]] = [
             ("checks", at),
             ("templates", str(check.template_id)),
             *(("templates", each) for each in listed),

@@ -7,7 +7,7 @@ from typing import NoReturn
 from sqlglot import exp
 from sqlglot.dialects.duckdb import DuckDB
 from sqlglot.errors import ParseError, SqlglotError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from samewise.errors import InputError
 from samewise.expressions import vocabulary

@@ -45,7 +45,11 @@ def typed(node: exp.Column, column: Callable[[Field], str]) -> str:
     if is_cell(field):
         if isinstance(user, exp.Extract) or called(user) in _OF_MOMENTS:
             return f"CAST({held} AS TIMESTAMPTZ)"
-        beside = [each.unnest() for each in user.iter_expressions()] if isinstance(user, COMPARISONS) else []
+        beside = (
+            [each.unnest() for each in user.iter_expressions()]
+            if user and isinstance(user, COMPARISONS)
+            else []
+        )
         is_number = called(user) in _OF_NUMBERS or any(
             isinstance(each, ARITHMETIC) for each in (user, *beside)
         )

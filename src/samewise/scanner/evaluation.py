@@ -1,6 +1,7 @@
 """A scan: which checks go together, and what each comes to."""
 
 import contextlib
+import functools
 import time
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -60,7 +61,7 @@ def evaluate(
 
 class _Scan:
     def __init__(self, datastores: Datastores, readings: Readings, run: Run, source_records: int) -> None:
-        self._shelf = lambda: Shelf(datastores, readings, run)
+        self._shelf = functools.partial(Shelf, datastores, readings, run)
         self._run = run
         self._source_records = source_records
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from samewise.rules import Rule
@@ -16,7 +17,7 @@ class _Terse(GenerateJsonSchema):
 
 
 def check_file_schema(rules: Mapping[str, type[Rule]]) -> dict[str, Any]:
-    models = [Outline, Check, *rules.values()]
+    models: list[type[BaseModel]] = [Outline, Check, *rules.values()]
     references, top = models_json_schema([(model, "validation") for model in models], schema_generator=_Terse)
     definitions = top["$defs"]
     for definition in definitions.values():

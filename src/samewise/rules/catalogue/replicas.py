@@ -44,6 +44,7 @@ class Replica(Comparators, Referring):
             as_sets=not self.id_field_names,
             limit=subject.source_records,
             lacking_field_differs=True,
+            keep_rows=False,
         )
         return Differences(target, subject.filter, reference, None, options)
 
@@ -166,6 +167,8 @@ def _anomaly(subject: Subject, options: DiffOptions, found: DiffSummary) -> Anom
             summary += f". {side.name} lacks the field{'s' * (len(lacking) > 1)} {', '.join(lacking)}"
     judged = {*found.key, *found.fields, *found.schema.only_left}
     names = ", ".join(field.name for field in subject.fields or target.fields if field.name in judged)
+    worded = [each.for_check() for each in found.findings or ()]
+    findings = [each.to_dict() | {"discreet": each.discreet or each.message} for each in worded]
     return Anomaly(
         "shape",
         subject.filtered(f"For {names}, the referred fields do not replicate the targeted fields"),
@@ -173,7 +176,6 @@ def _anomaly(subject: Subject, options: DiffOptions, found: DiffSummary) -> Anom
         count,
         [row.to_dict() for row in found.sample if row.status in options.only],
         summary_has_values=False,
-        findings=found.findings
-        and [each.to_dict() | {"discreet": each.discreet or each.message} for each in found.findings],
+        findings=None if found.findings is None else findings,
         unexplained=found.unexplained,
     )
