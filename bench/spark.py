@@ -35,7 +35,12 @@ def by_datacompy(spark: SparkSession, left: Path, right: Path) -> Counts:
     """Its counts alone. Its report, with the samples that Samewise's time includes, takes longer."""
     from datacompy.spark import SparkSQLCompare
 
-    compared = SparkSQLCompare(spark, *_frames(spark, left, right), join_columns=KEY)
+    # It fails on a DATE field, which it casts to DOUBLE, so it is given the number of each day.
+    frames = (
+        frame.withColumns({name: f.unix_date(name) for name, kind in frame.dtypes if kind == "date"})
+        for frame in _frames(spark, left, right)
+    )
+    compared = SparkSQLCompare(spark, *frames, join_columns=KEY)
     return {
         "changed": compared.intersect_rows.count() - compared.count_matching_rows(),
         "removed": compared.df1_unq_rows.count(),

@@ -5,6 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 from deltalake import write_deltalake
 
+import samewise
 from samewise.connectors.registry import open_datastore, open_side
 from samewise.engine import start_engine
 from samewise.errors import InputError, TransientError
@@ -72,3 +73,16 @@ def test_what_spark_would_read_otherwise_goes_through_the_driver(tmp_path, spark
 def test_a_store_that_the_cluster_has_no_driver_for_is_read_by_samewise(bucket, spark_run):
     container = open_side(bucket.put("nation.parquet", pa.table({"id": [1]})), spark_run)
     assert spark_run.engine.fetch(container.select(container.fields)) == [(1,)]
+
+
+def test_differences_are_explained_as_on_the_embedded_engine(tmp_path, spark):
+    rows = pa.table({"id": [n * 7 % 60 for n in range(60)], "price": [n + 0.25 for n in range(60)]})
+    for number in range(3):
+        pq.write_table(rows.slice(number * 20, 20), tmp_path / f"{number}.parquet")
+    copy = pa.table({"id": rows["id"][:40], "price": [float(n) for n in range(40)]})
+    due, found = (
+        samewise.diff(tmp_path, copy, key="id", explain=True, engine=name) for name in ("duckdb", "spark")
+    )
+    with due, found:
+        assert found.findings == due.findings
+        assert "2.parquet" in str(found.findings)

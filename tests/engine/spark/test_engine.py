@@ -1,4 +1,5 @@
-import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pyarrow as pa
@@ -61,13 +62,18 @@ def test_an_overflow_is_an_error_of_one_line_whatever_the_users_session_allows(s
 
 
 @pytest.mark.parametrize("remote", [False, True], ids=["classic", "connect"])
-def test_an_interrupt_ends_a_running_query(spark_connect_url, remote):
+def test_an_interrupt_ends_a_running_query(spark, spark_connect_url, remote):
     engine = start_engine("spark", spark_master=spark_connect_url if remote else None)
-    engine.fetch("SELECT 1")
-    (timer := threading.Timer(1, engine.interrupt)).start()
-    with pytest.raises(CancelledError):
-        engine.keep("SELECT max(xxhash64(id)) FROM range(0, 1000000000000, 1, 1)")
-    timer.join()
+    tracker = spark.sparkContext.statusTracker()
+    before = set(tracker.getActiveJobsIds())
+    with ThreadPoolExecutor(1) as pool:
+        query = pool.submit(engine.keep, "SELECT max(xxhash64(id)) FROM range(0, 20000000000, 1, 1)")
+        while set(tracker.getActiveJobsIds()) <= before and not query.done():
+            time.sleep(0.1)
+        engine.interrupt()
+        with pytest.raises(CancelledError, match="Stopped") as raised:
+            query.result()
+    assert raised.value.__context__ is not None  # Spark ended it, and not the check before the next query.
     engine.close()
 
 

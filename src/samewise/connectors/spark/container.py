@@ -93,7 +93,7 @@ class SparkContainer(Container):
             f"{', '.join(field.name for field in read)} in {self.name} passed through the driver."
         )
         embedded = self.spark.embedded
-        values = embedded.load(self.spark.stream(f"SELECT DISTINCT {self._listed(read)} FROM {source}"))
+        values = embedded.load(self.spark.stream(f"SELECT DISTINCT {self.listed(read)} FROM {source}"))
         passes = where.sql(
             "duckdb", self.fields, self.name, lambda field: f"c{read.index(field)}", self.run.now
         )
@@ -107,7 +107,7 @@ class SparkContainer(Container):
             dict.fromkeys(field for each in expressions for field in each.fields(self.fields, self.name))
         )
 
-    def _listed(self, fields: Sequence[Field]) -> str:
+    def listed(self, fields: Sequence[Field]) -> str:
         return ", ".join(f"{self.column(field)} AS c{at}" for at, field in enumerate(fields)) or "1 AS c0"
 
     def estimate_rows(self) -> int | None:
@@ -126,7 +126,7 @@ class SparkContainer(Container):
     ) -> str:
         # Left to itself, Spark takes `limit` rows from every partition, and shuffles them all.
         hint = "/*+ COALESCE(1) */ " if limit is not None and where is None else ""
-        query = f"SELECT {hint}{self._listed(fields)} FROM {self.rows(where)}"
+        query = f"SELECT {hint}{self.listed(fields)} FROM {self.rows(where)}"
         return query if limit is None else f"SELECT * FROM ({query}) LIMIT {limit}"
 
     def aggregate(

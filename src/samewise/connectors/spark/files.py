@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
@@ -89,6 +90,14 @@ class SparkFiles(SparkContainer):
             f", {self.spark.sql.literal(name)}" for at in self._chosen(where) if (name := names[at])
         )
         return f"{self.source} WHERE {FILE_COLUMN} IN (''{listed})"
+
+    def select_with_file(self, fields: Sequence[Field], where: Expression | None = None) -> str | None:
+        if len(self.file_set.files) < 2:
+            return None
+        names = {FILE_COLUMN: self._file_column(), "file": [file.name for file in self.file_set.files]}
+        named = self.spark.broadcast(self.spark.load(pa.table(names).to_reader()))
+        rows = f"SELECT {self.listed(fields)}, {FILE_COLUMN} FROM {self.rows(where)}"
+        return f"SELECT * FROM ({rows}) JOIN {named} USING ({FILE_COLUMN})"
 
     def partitions(self, where: Expression | None = None) -> list[Partition]:
         counts = dict(self.spark.fetch(f"SELECT {FILE_COLUMN}, count(*) FROM {self.rows(where)} GROUP BY 1"))
