@@ -22,7 +22,9 @@ _LINK = re.compile(r"(?<=/sign-in/)[\w-]+")
 def listen(host: str, port: int) -> socket.socket:
     """Done before anything else, so that a port that is taken is reported at once."""
     try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
     except OSError as error:
         reason = error.strerror.partition(" (")[0] if error.strerror else error
         raise InputError(

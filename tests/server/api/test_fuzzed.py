@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from urllib.parse import quote
 
 import pytest
 import schemathesis
@@ -56,6 +57,8 @@ def test_no_request_gets_a_server_error_or_an_undocumented_answer(world):
         )
         @given(st.one_of(modes), st.sampled_from([2, 1, None]))
         def send(case, real_id):
+            if len(quote(repr([case.query, case.path_parameters]))) > 60_000:
+                return  # Past 64 KB, the HTTP server answers 400 and hangs up before the URL is all sent.
             if real_id and "id" in (case.path_parameters or {}):  # Else nearly every answer is a 404.
                 case.path_parameters["id"] = real_id
             headers = {"Authorization": f"Bearer {site.admin.token}"}

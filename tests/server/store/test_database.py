@@ -19,7 +19,9 @@ NEW_KEY = "n" * 32
 
 def test_the_migrations_make_the_tables_that_the_models_describe(site):
     with site.server.database.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+        not_the_queues = {"include_name": lambda name, kind, parents: not str(name).startswith("huey_")}
+        context = MigrationContext.configure(connection, opts=not_the_queues)
+        assert compare_metadata(context, Base.metadata) == []
 
 
 def test_a_store_from_a_newer_version_is_left_alone(tmp_path):
