@@ -100,6 +100,7 @@ def compare(title: str, location: str, listed: Sequence[Check], peers: Sequence[
         program = f"import psycopg; print(list(psycopg.connect({location!r}).execute({query!r}).fetchone()))"
     else:
         query = _by_hand(listed, f"'{location}'", "regexp_matches({field}, '{pattern}')")
+        query = f"SET enable_progress_bar = false; {query}"
         program = f"import duckdb; print(list(duckdb.execute({query!r}).fetchone()))"
     by_hand = [sys.executable, "-c", program]
     due = json.loads(run_once(by_hand).output)
