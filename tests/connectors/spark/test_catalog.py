@@ -23,7 +23,7 @@ def test_a_table_has_its_declared_partitions_empty_ones_included(spark_run):
     datastore = open_datastore("catalog://#sales", spark_run)
     assert [listed.name for listed in datastore.containers()] == ["orders"]
     table = datastore.open("ORDERS")
-    assert 0 < table.estimate_rows() < 10_000
+    assert table.estimate_rows() == 3
     assert {part.name: part.rows for part in table.partitions(parse_filter("code = 'a'"))} == {
         "day=2026-01-01": 1,
         "day=2026-01-02": 0,

@@ -65,6 +65,14 @@ class CatalogTable(SparkContainer):
             each.name for each in spark.catalog.listColumns(path) if each.isPartition
         )
 
+    def estimate_rows(self) -> int | None:
+        estimate = super().estimate_rows()
+        if (
+            estimate is None and self.partition_fields
+        ):  # Its size is unknown, but counting reads only footers.
+            return int(self.spark.value(f"SELECT count(*) FROM {self.source}"))
+        return estimate
+
     def partitions(self, where: Expression | None = None) -> list[Partition] | None:
         if not self.partition_fields:
             return None
