@@ -234,8 +234,9 @@ class Installation:
         self._closing.close()
         for process in self.processes:
             process.terminate()
-        for process in self.processes:
-            try:
-                process.communicate(timeout=60)
-            finally:
+        try:
+            for process in self.processes:
+                process.communicate(timeout=120)
+        finally:
+            for process in self.processes:
                 process.kill()
