@@ -60,7 +60,11 @@ def dry_run_new_check(caller: Who, new: NewCheck) -> trials.Trial:
     return trials.dry_run(caller, new)
 
 
-@router.get("/quality-checks/export", response_class=_Yaml)
+@router.get(
+    "/quality-checks/export",
+    response_class=Response,
+    responses={200: {"content": {_Yaml.media_type: {"schema": {"type": "object"}}}}},
+)
 def export_checks(caller: Who, wanted: InQuery[check_files.ExportFilter]) -> Response:
     headers = {"Content-Disposition": 'attachment; filename="samewise.yaml"'}
     return _Yaml(check_files.export(caller, wanted), headers=headers)
