@@ -15,7 +15,8 @@ _PRELUDE = f"import json, sys\nleft, right = sys.argv[1:]\nkey = {KEY}\n"
 _REPORT = "\nprint(json.dumps(dict(changed=changed, removed=removed, added=added)))"
 _DIFFLY = """
 import diffly, polars
-found = diffly.compare_frames(polars.scan_parquet(left), polars.scan_parquet(right), primary_key=key, abs_tol=0, rel_tol=0)
+sides = polars.scan_parquet(left), polars.scan_parquet(right)
+found = diffly.compare_frames(*sides, primary_key=key, abs_tol=0, rel_tol=0)
 changed, removed, added = found.num_rows_joined_unequal(), found.num_rows_left_only(), found.num_rows_right_only()
 """
 _DATACOMPY = """

@@ -43,7 +43,7 @@ def replica(name: str, scale: float = 1) -> tuple[Path, dict[str, int]]:
             draft = path.with_suffix(".partial")
             database.sql(f"""
                 SELECT * REPLACE (
-                    CAST(l_extendedprice + IF({changed} AND {lot} % 2 = 0, 0.01, 0) AS DECIMAL(15,2)) AS l_extendedprice,
+                    (l_extendedprice + IF({changed} AND {lot} % 2 = 0, 0.01, 0))::DECIMAL(15,2) AS l_extendedprice,
                     IF({changed} AND {lot} % 2 = 1, l_comment || '!', l_comment) AS l_comment
                 ) FROM lineitem WHERE NOT ({removed})
                 UNION ALL SELECT * REPLACE (l_linenumber + 10 AS l_linenumber) FROM lineitem WHERE {added}

@@ -5,7 +5,7 @@ import pytest
 
 import samewise
 from samewise.connectors.local import EngineHasher
-from samewise.differ import strategy, suspects
+from samewise.differ import abridging, strategy, suspects
 
 
 def table(rows, value="n"):
@@ -28,6 +28,18 @@ def test_sides_that_mostly_differ_are_not_digested_first(parquet, monkeypatch):
     monkeypatch.delattr(EngineHasher, "digest")
     result = samewise.diff(parquet(table(600_000)), parquet(table(600_000, "n + 1")), key=["id", "line"])
     assert (result.changed, result.stats.strategy) == (600_000, "stream")
+
+
+@pytest.mark.parametrize("only", [None, "added"])
+def test_leaving_the_rows_out_changes_neither_counts_nor_sample(parquet, monkeypatch, only):
+    monkeypatch.setattr(abridging, "_WORTH_ABRIDGING", 0)
+    sides = parquet(table(90)), parquet(table(99, "n + n % 2") + " UNION ALL SELECT unnest([0, NULL]), 0, 7")
+    whole, short = (
+        samewise.diff(*sides, key=["id", "line"], only=only, keep_rows=keep) for keep in (True, False)
+    )
+    assert whole.to_dict() | {"stats": None} == short.to_dict() | {"stats": None}
+    with pytest.raises(samewise.SamewiseError, match="not kept"):
+        short.rows()
 
 
 def test_crowded_buckets_are_refined(parquet, monkeypatch):

@@ -37,10 +37,7 @@ def _by_key(run: Run, layout: Layout, sides: Sides, as_sets: bool) -> Judgement:
 
     listed = ", ".join(names)
     repeated = engine.keep(
-        " UNION ".join(
-            f"SELECT {listed} FROM ({keyed(side, sides[side])}) AS k GROUP BY {listed} HAVING count(*) > 1"
-            for side in SIDES
-        )
+        " UNION ".join(engine.sql.repeated(names, keyed(side, sides[side])) for side in SIDES)
     )
     if not engine.fetch(f"SELECT 1 FROM {repeated} LIMIT 1"):
         lined_up = {side: f"SELECT *, 0 AS turn FROM ({keyed(side, sides[side])}) AS k" for side in SIDES}

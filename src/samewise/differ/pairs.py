@@ -126,7 +126,8 @@ class Pair:
         return (
             f"CASE WHEN {usable} AND abs({second} - {first}) > {allowed} + {margin} THEN false "
             f"WHEN {usable} AND abs({second} - {first}) < {allowed} - {margin} "
-            f"THEN {self._both_numbers(sizes)} ELSE {self._exactly_within(left, right, sizes, tolerance)} END"
+            f"THEN {self._both_numbers(sizes)} "
+            f"ELSE {self._exactly_within(left, right, sizes, tolerance)} END"
         )
 
     def _both_numbers(self, sizes: tuple[str, str]) -> str:
@@ -146,7 +147,9 @@ class Pair:
 
     def _roughly(self, side: SideName, value: str) -> str:
         own = self.field(side).type
-        return f"TRY_CAST({self.converter.convert(value, own, DOUBLE) if own.kind is Kind.BOOLEAN else value} AS DOUBLE)"
+        if own.kind is Kind.BOOLEAN:
+            return self.converter.convert(value, own, DOUBLE)
+        return f"TRY_CAST({value} AS DOUBLE)"
 
     def _equal_in_full(self, left: str, right: str) -> str:
         """A float also equals the number that has all of its digits: 2^63, or a REAL widened to a DOUBLE."""

@@ -10,6 +10,7 @@ from samewise.run import Run
 
 WORTH_PROBING = 500_000
 _ROWS = 20_000
+_ROWS_TO_MOVE = 3_000
 _MOST_ROWS_TO_A_VALUE = 8
 _ENOUGH_SHARED_KEYS = 50
 
@@ -31,6 +32,7 @@ def share_differing(run: Run, scopes: Sequence[Scope], layout: Layout) -> float:
     if not layout.key:
         return 0.0
     sql = run.engine.sql
+    rows = _ROWS if all(scope.container.in_place for scope in scopes) else _ROWS_TO_MOVE
 
     def hashed(scope: Scope, pairs: list[Pair]) -> str:
         side = scope.side
@@ -41,7 +43,7 @@ def share_differing(run: Run, scopes: Sequence[Scope], layout: Layout) -> float:
     def glance(scope: Scope) -> str:
         return run.engine.keep(
             f"SELECT {hashed(scope, layout.key)} AS k, min({hashed(scope, layout.compared)}) AS h "
-            f"FROM ({scope.select(layout, _ROWS)}) AS first_rows GROUP BY 1 HAVING count(*) = 1"
+            f"FROM ({scope.select(layout, rows)}) AS first_rows GROUP BY 1 HAVING count(*) = 1"
         )
 
     left, right = run.together(*(partial(glance, scope) for scope in scopes))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from samewise.engine.primitives import Primitives
+from samewise.engine.primitives import Primitives, all_of
 from samewise.fields import FieldType, Kind
 
 _DAY = 86_400_000_000
@@ -75,6 +75,13 @@ class DuckDBPrimitives(Primitives):
         shows_clock = f"epoch_us(timezone({zone}, make_timestamptz({by_yesterday}))) = clock"
         instant = f"CASE WHEN {shows_clock} THEN {by_yesterday} ELSE {by_icu} END"
         return f"list_transform([{micros}], lambda clock: {instant})[1]"
+
+    def repeated(self, columns: Sequence[str], rows: str) -> str:
+        # Where nearly all differ, sorting them takes half the time of grouping, and less if they come in order.
+        listed = ", ".join(columns)
+        again = all_of([f"{name} IS NOT DISTINCT FROM lag({name}) OVER sorted" for name in columns])
+        window = f"WINDOW sorted AS (ORDER BY {listed})"
+        return f"SELECT {listed} FROM ({rows}) {window} QUALIFY {again} AND row_number() OVER sorted > 1"
 
     def json_number(self, number: str, safe: str, text: str) -> str:
         return f"CASE WHEN {safe} THEN to_json({number}) ELSE to_json({text}) END"

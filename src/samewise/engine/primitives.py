@@ -33,6 +33,11 @@ class Primitives(ABC):
     def replace_all(self, text: str, pattern: str, replacement: str) -> str:
         """The text with every match of a pattern replaced by a constant."""
 
+    def repeated(self, columns: Sequence[str], rows: str) -> str:
+        """A query for the values that several rows of a query have in these columns, each at least once."""
+        listed = ", ".join(columns)
+        return f"SELECT {listed} FROM ({rows}) AS counted GROUP BY {listed} HAVING count(*) > 1"
+
     def lower(self, text: str) -> str:
         """The text in lower case, one code point at a time, whatever the language."""
         return f"lower({text})"

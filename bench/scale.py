@@ -1,0 +1,44 @@
+"""Ten times the rows, under a memory limit: does the time grow in step, and does the memory stay put?"""
+
+import argparse
+
+from bench.harness import SAMEWISE, Contender, expect, print_table, race, tpch
+from bench.replicas import KEY, replica
+
+_SCALES = (1, 10)
+
+
+def contender(scale: int, damage: str, keyed: bool) -> Contender:
+    right, counts = replica(damage, scale)
+    if not keyed:
+        counts = {"changed": 0} | {
+            status: counts[status] + counts["changed"] for status in ("added", "removed")
+        }
+    key = ["--key", ",".join(KEY)] if keyed else ["--no-key"]
+    command = [
+        SAMEWISE,
+        "diff",
+        tpch("lineitem", scale),
+        right,
+        *key,
+        "--memory-limit",
+        "2GB",
+        "--format",
+        "json",
+    ]
+    return Contender(f"scale {scale}", command, expect(counts))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--damages", nargs="*", default=["few", "all"])
+    parser.add_argument("--keys", nargs="*", choices=["keyed", "keyless"], default=["keyed", "keyless"])
+    arguments = parser.parse_args()
+    for damage in arguments.damages:
+        for key in arguments.keys:
+            measures = race([contender(scale, damage, key == "keyed") for scale in _SCALES], runs=1)
+            print_table(f"{damage}, {key}", measures, baseline="scale 1")
+
+
+if __name__ == "__main__":
+    main()
