@@ -88,11 +88,13 @@ class Choice(Control):
     """The value that each label stands for."""
 
     def write(self, name: str, value: Any) -> Written:
-        return {name: next((label for label, each in self.options.items() if each == value), value)}
+        return {name: self.labelled(value)}
+
+    def labelled(self, value: Any) -> str:
+        return next((label for label, each in self.options.items() if each == value), str(value))
 
     def read(self, form: Form, name: str) -> Any:
-        chosen = self.options.get(form.value(name), form.value(name) or None)
-        return None if chosen == self.default else chosen
+        return self.options.get(form.value(name), form.value(name) or None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,7 +132,7 @@ class Group(Control):
         written: Written = {}
         for key, part in self.parts.items():
             given = (value or {}).get(key)
-            if given is None and part.kind in ("flag", "choice"):
+            if given is None and part.kind == "flag":
                 given = part.default
             if given is not None or part.kind in ("group", "either"):
                 written |= part.write(f"{name}.{key}", given)

@@ -54,7 +54,8 @@ class _Builder:
         if all("enum" in each for each in variants):
             return Choice(options={str(value): value for each in variants for value in each["enum"]}, **said)
         match sorted(variants, key=lambda each: str(each.get("type"))):
-            case [{"type": "boolean"}] if said.get("default") is not None:
+            # A box that is not ticked says "no", so a part that is drawn later, and blank, cannot use one.
+            case [{"type": "boolean"}] if depth == 1 and said.get("default") is not None:
                 return Flag(**said)
             case [{"type": "boolean"}]:
                 return Choice(options={"yes": True, "no": False}, **said)
