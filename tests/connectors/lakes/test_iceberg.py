@@ -83,8 +83,9 @@ def test_a_folder_is_read_by_its_newest_metadata_and_says_so(orders, folder):
 
 def test_a_copied_folder_does_not_pass_by_reading_the_original(folder, tmp_path):
     copy = shutil.copytree(folder, tmp_path / "copy", ignore=shutil.ignore_patterns("*.parquet"))
-    with pytest.raises(SourceError, match="copied or moved"):
-        samewise.diff(folder, copy)
+    for side in (copy, shutil.copytree(copy, folder / "backup")):
+        with pytest.raises(SourceError, match="copied or moved"):
+            samewise.diff(folder, side)
 
 
 def test_position_deletes_are_applied(orders, tmp_path):

@@ -32,6 +32,9 @@ def test_a_table_has_its_declared_partitions_empty_ones_included(spark_run):
     }
     chosen = table.partitions_in_scope(parse_filter("day > '2026-01-01'"))
     assert {part.name: part.rows for part in chosen} == {"day=2026-01-02": 1, "day=2026-01-03": 0}
+    assert (
+        table.partitions_in_scope(parse_filter("dayofyear(day) > 1")) == chosen
+    )  # Left to the embedded engine.
 
 
 def test_a_query_can_only_read(spark_run):

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
@@ -8,6 +10,7 @@ import pytest
 
 import samewise
 from samewise.engine import start_engine
+from samewise.engine.exact import FUNCTIONS
 from samewise.errors import CancelledError, InputError, SourceError
 from tests.servers import free_port
 
@@ -96,3 +99,12 @@ def test_a_branch_frees_its_tables_and_is_stopped_alone(spark, spark_run):
         branch.interrupt()
     assert set(spark.sparkContext._jsc.getPersistentRDDs()) <= held
     assert spark_run.engine.value("SELECT 2") == 2
+
+
+def test_the_functions_run_on_an_executor_that_has_no_copy_of_samewise(spark_run):
+    from pyspark import cloudpickle
+
+    pickled = cloudpickle.dumps(FUNCTIONS["samewise_json"].compute)
+    worker = "import pickle, sys; sys.modules['samewise'] = None; print(pickle.load(sys.stdin.buffer)('{\"a\": 1.0}'))"
+    done = subprocess.run([sys.executable, "-c", worker], input=pickled, capture_output=True, check=True)
+    assert done.stdout.strip() == b'{"a":1}'

@@ -13,7 +13,7 @@ from samewise.connectors.files.listing import LocalStorage
 from samewise.connectors.lakes.iceberg import read_iceberg, translating
 from samewise.connectors.lakes.objects import ObjectStorage
 from samewise.connectors.lakes.opening import ICEBERG_METADATA, OBJECT_SCHEMES, on_engine
-from samewise.connectors.lakes.place import Place, is_inside, normalised
+from samewise.connectors.lakes.place import Place, normalised
 from samewise.connectors.lakes.table import LakeTable
 from samewise.connectors.lakes.url import StoreUrl
 from samewise.connectors.reading import Reading
@@ -29,7 +29,7 @@ def open_iceberg(run: Run, name: str, place: Place, version: str | None) -> Lake
     with translating(name):
         files = _PlaceFiles(place)
         metadata = FromInputFile.table_metadata(files.new_input(path))
-        if not is_inside(path, normalised(metadata.location)):
+        if path.rsplit("/", 2)[0] != normalised(metadata.location):
             # Its paths are absolute, so a copy would be compared by reading the original, and always pass.
             raise SourceError(
                 f"{name} was copied or moved: its metadata names the files in {metadata.location}. "

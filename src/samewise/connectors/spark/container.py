@@ -44,7 +44,7 @@ class SparkContainer(Container):
         self.spark = spark_of(run, name)
         self.held: dict[str, str] = {}
         """SQL for each field's value in `source`, held as `Kind` describes."""
-        self._passing: dict[Expression, str] = {}
+        self._passing: dict[tuple[str, Expression], str] = {}
 
     def scan_frame(self, frame: Any, extra: Sequence[str] = ()) -> None:
         """Take the fields from a DataFrame. Its last columns are not fields, but keep the names in `extra`."""
@@ -81,10 +81,10 @@ class SparkContainer(Container):
             return f"{source} WHERE {self.translate(where)}"
         except Untranslatable:
             read = self.fields_read([where]) or [self.fields[0]]
-        if where not in self._passing:
-            self._passing[where] = self._values_that_pass(source, where, read)
+        if (source, where) not in self._passing:
+            self._passing[source, where] = self._values_that_pass(source, where, read)
         alike = all_of([f"{self.column(field)} <=> c{at}" for at, field in enumerate(read)])
-        return f"{source} SEMI JOIN {self.spark.broadcast(self._passing[where])} ON {alike}"
+        return f"{source} SEMI JOIN {self.spark.broadcast(self._passing[source, where])} ON {alike}"
 
     def _values_that_pass(self, source: str, where: Expression, read: list[Field]) -> str:
         """Where Spark might answer differently, the embedded engine is asked about each distinct value."""

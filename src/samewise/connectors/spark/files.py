@@ -156,7 +156,7 @@ def on_executors(container: Container) -> Container:
     if (
         isinstance(container, FileContainer)
         and container.file_set.storage.is_local
-        and container.format in FORMATS
+        and container.format == "parquet"
     ):
         try:
             return _LocalFiles(container)
