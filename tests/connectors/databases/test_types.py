@@ -118,6 +118,7 @@ def test_mariadb_against_mariadb(mariadb):
         alike("varchar(5) COLLATE utf8mb4_unicode_ci", "'a'", "'a '"),
         alike("varchar(9)", r"""'a\0"\n,'""", r"""'a\0"\r,'"""),
         Case("varchar(5) CHARSET latin1", "'é€'", "longtext CHARSET utf16", "'é€'", SAME),
+        Case("varchar(5) CHARSET cp1250", "'ř?'", "text", "'ř?'", SAME),
         alike("bigint unsigned", str(2**64 - 1), str(2**64 - 2)),
         Case("bigint unsigned", str(2**64 - 1), "bigint", "-1", DIFFERENT),
         Case("int(6) zerofill", "42", "decimal(6, 2) zerofill", "42", SAME),
@@ -184,12 +185,15 @@ def test_a_mariadb_float_meets_a_decimal_by_its_shortest_spelling(mariadb):
     assert samewise.diff(left, right, strategy="digest").changed_by_field == {"v1": 1}
 
 
-def test_a_character_that_the_server_cannot_convert_is_an_error_not_a_question_mark(mariadb):
+def test_a_character_that_the_server_cannot_convert_is_never_a_question_mark(mariadb):
     left = store(mariadb, "ours", [("varchar(3) CHARSET cp1250", "x'81'")], MYSQL_SESSION)
     right = store(mariadb, "theirs", [("varchar(3) CHARSET cp1250", "x'83'")], MYSQL_SESSION)
     for strategy in STRATEGIES:
-        with pytest.raises(samewise.SamewiseError, match="CAST"):
-            samewise.diff(left, right, strategy=strategy)
+        if MySQL.program():
+            assert samewise.diff(left, right, strategy=strategy).sample[0].left == {"v0": "<bytes 81>"}
+        else:
+            with pytest.raises(samewise.SamewiseError, match="CAST"):
+                samewise.diff(left, right, strategy=strategy)
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)

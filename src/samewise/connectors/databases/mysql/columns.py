@@ -16,6 +16,7 @@ TRIMMED = "IF(LOCATE('.', {0}), TRIM(TRAILING '.' FROM TRIM(TRAILING '0' FROM {0
 _INTEGERS = ("tinyint", "smallint", "mediumint", "int", "bigint", "year", "bit")
 _STRINGS = re.compile(r"(var)?char|(tiny|medium|long)?text|enum|set")
 _BYTES = re.compile(r"(var)?binary|(tiny|medium|long)?blob|geom\w+|(multi)?(point|linestring|polygon)|vector")
+_ALL_IN_UNICODE = re.compile(r"utf\w+|ucs2|latin1")
 _BINARY_CHARSET = 63
 _PROTOCOL_TYPES = {
     **dict.fromkeys((FIELD_TYPE.TINY, FIELD_TYPE.SHORT, FIELD_TYPE.INT24, FIELD_TYPE.LONG), "int"),
@@ -93,7 +94,7 @@ def _column(session: MySQLSession, described: _Described, is_json: bool = False)
     value = operand = template.format(quoted)
     widest: int | None = 400
     if held.kind in (Kind.TEXT, Kind.JSON, Kind.BINARY, Kind.OTHER):
-        widest = None if described.characters is None else 4 * described.characters
+        widest = None if described.characters is None else 4 * described.characters + 20
     if held.kind is Kind.TEXT:
         operand = f"{value} COLLATE {'utf8mb4_nopad_bin' if session.is_mariadb else 'utf8mb4_0900_bin'}"
     elif held.kind in (Kind.DATE, Kind.TIMESTAMP) or (native in _INTEGERS[:5] or native == "decimal"):
@@ -115,6 +116,8 @@ def _reading(native: str, described: _Described) -> tuple[FieldType, str]:
         # TINYINT(1) is a number too: it may hold 2, and as a number it still equals a boolean.
         return FieldType.decimal(20, 0) if wide else FieldType(Kind.INTEGER), number
     if _STRINGS.fullmatch(native) or native == "json":
+        if described.charset and not _ALL_IN_UNICODE.fullmatch(described.charset):
+            return FieldType(Kind.TEXT), _converted_without_loss(described.charset)
         as_it_is = described.charset == "utf8mb4" and native not in ("enum", "set")
         return FieldType(
             Kind.JSON if native == "json" else Kind.TEXT
@@ -137,3 +140,11 @@ def _reading(native: str, described: _Described) -> tuple[FieldType, str]:
         case "time":
             return FieldType(Kind.TIME), clock
     return FieldType(Kind.UUID if native == "uuid" else Kind.OTHER), "CAST({} AS CHAR CHARACTER SET utf8mb4)"
+
+
+def _converted_without_loss(charset: str) -> str:
+    """MySQL, unlike MariaDB, turns a byte that has no character into a question mark without a warning."""
+    text = "CONVERT({0} USING utf8mb4)"
+    returns = f"CAST(CONVERT({text} USING {charset}) AS BINARY) = CAST({{0}} AS BINARY)"
+    marked = "CONVERT(CONCAT('<bytes ', COALESCE(HEX({0}), SHA2({0}, 256)), '>') USING utf8mb4)"
+    return f"IF(LOCATE('?', {text}) = 0 OR {returns}, {text}, {marked})"
