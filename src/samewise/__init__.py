@@ -6,6 +6,8 @@ The names here, and `samewise.testing`, are the public library. Every other modu
 import importlib
 from typing import TYPE_CHECKING
 
+from samewise.version import VERSION
+
 if TYPE_CHECKING:
     from samewise.api.diffing import diff
     from samewise.api.inspecting import Inspection, inspect
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
     from samewise.differ.tables.result import TablesResult
     from samewise.errors import SamewiseError
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = [
     "DiffResult",
     "Inspection",

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
 
-import samewise
 from samewise.api.arguments import (
     DiffArguments,
     Names,
@@ -30,6 +29,7 @@ from samewise.differ.tables.sides import both_sides
 from samewise.errors import InputError, no_such
 from samewise.output import check_writable
 from samewise.run import Run
+from samewise.version import VERSION
 
 DEFAULT_JOBS = 4
 _FOR_ONE_TABLE = ("fields", "left_query", "right_query", "repair")
@@ -91,7 +91,7 @@ def diff_tables(
     if rows is not None:
         _check_rows(rows, places)
     readings = side_readings(arguments)
-    journal = Journal([samewise.__version__, places, names, options, readings, rows and _absolute(rows)])
+    journal = Journal([VERSION, places, names, options, readings, rows and _absolute(rows)])
 
     with start_run(arguments, options.mask) as run:
         diffs = TableDiffs(sides, readings, options, rows)

@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 
 import click
 
-import samewise
 from samewise.errors import SamewiseError, no_such
+from samewise.version import VERSION
 
 _MODULES = {
     "demo": "demo",
@@ -77,7 +77,7 @@ def _give_up(message: str, words: Sequence[str], shown: bool = False) -> NoRetur
 @click.group(
     cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
 )
-@click.version_option(samewise.__version__, message="samewise %(version)s")
+@click.version_option(VERSION, message="samewise %(version)s")
 def app() -> None:
     """Tell whether a copy of a dataset is complete and faithful.
 

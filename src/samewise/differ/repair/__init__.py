@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from datetime import UTC
 from pathlib import Path
 
-import samewise
 from samewise.connectors.base import Container
 from samewise.connectors.repairs.target import Target
 from samewise.differ.look import Look
@@ -16,6 +15,7 @@ from samewise.differ.summary import Repair
 from samewise.errors import InputError
 from samewise.output import check_writable, replacing
 from samewise.run import Run
+from samewise.version import VERSION
 
 
 def target_of(right: Container, path: str) -> Target:
@@ -53,7 +53,7 @@ def _heading(look: Look, target: Target, repair: Repair, run: Run) -> list[str]:
     left, right = (scope.container.name for scope in look.scopes)
     return [
         f"Makes {right} equal {left},",
-        f"as Samewise {samewise.__version__} saw them at {run.now.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC.",
+        f"as Samewise {VERSION} saw them at {run.now.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC.",
         f"Deletes: {repair.deletes:,}. Updates: {repair.updates:,}. Inserts: {repair.inserts:,}.",
         "A statement does nothing if its row has changed since. Compare again afterwards.",
         f"Run it so that an error stops it: {target.client.format(shlex.quote(Path(repair.path).name))}",
