@@ -5,9 +5,13 @@ import sys
 from datetime import date
 
 import pointblank as pb
+import polars as pl
 
 location, checks = sys.argv[1], json.loads(sys.argv[2])
-plan = pb.Validate(data=f"{location}::lineitem" if "://" in location else location)
+if "://" in location:
+    plan = pb.Validate(data=f"{location}::lineitem")
+else:  # On Polars it tests every number for NaN, which raises on a decimal.
+    plan = pb.Validate(data=pl.read_parquet(location).cast({pl.Decimal: pl.Float64}))
 for rule, column, given in checks:
     match rule:
         case "notNull":
