@@ -83,6 +83,12 @@ def test_a_scan_is_followed_live_and_can_be_aborted(own_site, visit):
         expect(outcome).to_have_text("1 passed")
     expect(page.locator("[data-live], progress, #abort")).to_have_count(0)
 
+    press(page, "Overview")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Every check passed when it last ran")
+    site.admin.put(f"/operations/abort/{store.start('scan')}")
+    page.reload()
+    expect(page.get_by_role("heading", level=1)).to_have_text("The last scan did not finish")
+
 
 def test_a_drafter_saves_a_draft_that_only_an_author_can_activate(site, visit):
     store = site.files()

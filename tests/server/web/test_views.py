@@ -111,6 +111,7 @@ def test_a_locked_template_decides_its_checks_and_an_open_one_is_only_a_start(si
         (2, "id > 0", template),
         (2, None, None),
     ]
+    assert all(each["global_tags"][0]["name"] == "names" for each in store.checks())
     assert "still name this template" in words(admin.post(f"/templates/{template}/delete", expect=409))
 
 

@@ -92,8 +92,7 @@ class CheckForm:
         if locked:
             return payload
         payload["properties"] = self.properties.revised(sent, "properties", before and properties_of(before))
-        if sent.value("tags") != self.initial().get("tags"):  # Untouched, a name may even hold a comma.
-            payload["tags"] = sent.words("tags")
+        payload["tags"] = sent.words("tags", before.global_tags if before else ())
         if self.rule.takes_filter:
             payload |= sent.every("filter")
         if self.rule.takes_coverage:

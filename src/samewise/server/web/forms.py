@@ -1,12 +1,13 @@
 """What a form holds: the text in its controls, and what is wrong with it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 from urllib.parse import quote
 
 from samewise.server.refusals import InvalidError, Problem
+from samewise.server.services.shapes import Label
 
 _PLAINER = (
     (r"^Field required$", "Fill this in"),
@@ -52,8 +53,10 @@ class Form:
     def ticked(self, name: str) -> bool:
         return bool(self.value(name))
 
-    def words(self, name: str) -> list[str]:
-        """The items of a control that takes them between commas."""
+    def words(self, name: str, before: Sequence[Label] = ()) -> list[str]:
+        """The items of a control that takes them between commas. Untouched, a tag may even hold one."""
+        if self.value(name) == ", ".join(tag.name for tag in before):
+            return [tag.name for tag in before]
         return [word.strip() for word in self.value(name).split(",") if word.strip()]
 
     def number(self, name: str) -> int | None:

@@ -58,7 +58,7 @@ def set_details(visit: Visit, anomaly_id: int) -> Response:
     sent = visit.sent
     edit = {
         **sent.every("description"),
-        "tags": sent.words("tags"),
+        "tags": sent.words("tags", anomalies.get(visit.caller, anomaly_id).global_tags),
         "assignee_ids": sent.values("assignee_ids"),
     }
     anomalies.update(visit.caller, anomaly_id, anomalies.AnomalyEdit.parse(edit))

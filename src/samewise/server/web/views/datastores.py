@@ -1,5 +1,6 @@
 """Datastores, and the containers in them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from starlette.responses import Response
@@ -14,7 +15,7 @@ from samewise.server.services import (
     overview,
     schedules,
 )
-from samewise.server.services.shapes import MAX_ITEMS, Reachability
+from samewise.server.services.shapes import MAX_ITEMS, Label, Reachability
 from samewise.server.web import choices
 from samewise.server.web.forms import Form
 from samewise.server.web.routing import Routes
@@ -106,7 +107,7 @@ def edit_form(visit: Visit, datastore_id: int) -> Response:
 
 @routes.post("/datastores/{datastore_id:int}/edit", again=edit_form)
 def update(visit: Visit, datastore_id: int) -> Response:
-    edit = _payload(visit.sent)
+    edit = _payload(visit.sent, datastores.get(visit.caller, datastore_id).global_tags)
     if not visit.caller.has_role(Role.MANAGER):  # The form did not offer the rest.
         edit = {key: edit[key] for key in ("name", "description", "tags")}
     datastore = datastores.update(visit.caller, datastore_id, datastores.DatastoreEdit.parse(edit))
@@ -137,8 +138,8 @@ def tag_container(visit: Visit, container_id: int) -> Response:
     return visit.redirect(f"/containers/{container_id}", "Saved.")
 
 
-def _payload(sent: Form) -> dict[str, Any]:
-    lists = {"teams": sent.values("teams"), "tags": sent.words("tags")}
+def _payload(sent: Form, tags: Sequence[Label] = ()) -> dict[str, Any]:
+    lists = {"teams": sent.values("teams"), "tags": sent.words("tags", tags)}
     return {"name": sent.value("name"), **sent.every("description", "database", "schema"), **lists}
 
 
