@@ -13,9 +13,8 @@ if TYPE_CHECKING:
     from samewise.api.inspecting import Inspection, inspect
     from samewise.api.result import DiffResult
     from samewise.api.scanning import ScanResult, scan
-    from samewise.api.tables import diff_tables
+    from samewise.api.tables import TablesResult, diff_tables
     from samewise.connectors.reading import Reading
-    from samewise.differ.tables.result import TablesResult
     from samewise.errors import SamewiseError
 
 __version__ = VERSION
@@ -39,7 +38,7 @@ _HOMES = {
     "Reading": "connectors.reading",
     "SamewiseError": "errors",
     "ScanResult": "api.scanning",
-    "TablesResult": "differ.tables.result",
+    "TablesResult": "api.tables",
     "diff": "api.diffing",
     "diff_tables": "api.tables",
     "inspect": "api.inspecting",

@@ -91,7 +91,8 @@ def drop_near_matches(run: Run, layout: Layout, sides: Sides) -> Sides:
             f"UNION ALL SELECT *, 1 AS id FROM {groups} WHERE single"
         )
         columns = ", ".join(column(side, position) for position in layout.fields(side))
-        return f"SELECT {columns} FROM {tables[side]} AS t ANTI JOIN ({taken}) AS m ON {alike('t', 'm', [*names, 'id'])}"
+        same_row = alike("t", "m", [*names, "id"])
+        return f"SELECT {columns} FROM {tables[side]} AS t ANTI JOIN ({taken}) AS m ON {same_row}"
 
     return {side: unmatched(side) for side in SIDES}
 
