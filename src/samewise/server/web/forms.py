@@ -61,7 +61,7 @@ class Form:
 
     def number(self, name: str) -> int | None:
         """The id that a picker holds."""
-        return (self.numbers(name) or [None])[-1]
+        return next(reversed(self.numbers(name)), None)
 
     def numbers(self, name: str) -> list[int]:
         values = self.values(name)
