@@ -3,7 +3,7 @@
 import contextlib
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Self, TypeVar
@@ -83,9 +83,12 @@ class Run:
     def together(self, *tasks: Callable[[], T]) -> list[T]:
         """Do the tasks at once. The first error is raised when all have ended; Ctrl-C cancels them."""
         with ThreadPoolExecutor(len(tasks), thread_name_prefix="samewise") as pool:
-            futures = [pool.submit(task) for task in tasks]
             try:
-                wait(futures, return_when=FIRST_EXCEPTION)
+                futures = [pool.submit(task) for task in tasks]
+                while wait(
+                    futures, timeout=0.2
+                ).not_done:  # A signal that another thread got waits for a pause.
+                    pass
                 return [future.result() for future in futures]
             except KeyboardInterrupt:
                 self.cancel()
