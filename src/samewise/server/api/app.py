@@ -14,11 +14,11 @@ from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-import samewise
 from samewise.server.api import anomalies, catalog, checks, notifications, operations, people, unsupported
 from samewise.server.context import Server
 from samewise.server.refusals import InvalidError, RefusedError
 from samewise.server.services import health
+from samewise.version import VERSION
 
 ROUTERS = [
     module.router for module in (catalog, checks, operations, anomalies, people, notifications, unsupported)
@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 def api(server: Server) -> FastAPI:
     app = FastAPI(
         title="Samewise",
-        version=samewise.__version__,
+        version=VERSION,
         openapi_url="/api/openapi.json",
         docs_url=None,  # Those pages load their scripts from another host.
         redoc_url=None,

@@ -7,7 +7,6 @@ import sqlalchemy as sa
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-import samewise
 from samewise.server.context import Server
 from samewise.server.services.shapes import View
 from samewise.server.store.anomalies import Anomaly
@@ -15,11 +14,12 @@ from samewise.server.store.checks import Check
 from samewise.server.store.columns import now
 from samewise.server.store.notifications import Delivery
 from samewise.server.store.operations import Operation, Worker
+from samewise.version import VERSION
 
 
 class Status(View):
     status: Literal["ok", "no workers", "no store"]
-    version: str = samewise.__version__
+    version: str = VERSION
     workers: int = 0
 
 
