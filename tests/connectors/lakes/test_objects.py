@@ -86,6 +86,7 @@ def test_a_prefix_is_a_datastore(bucket, run):
         ("s3://no-such-bucket/x.parquet", "No bucket 'no-such-bucket'"),
         ("{}/x.parquet?regoin=x", "Did you mean 'region'"),
         ("s3:///x.parquet", "names no bucket"),
+        ("hdfs:///x.parquet?anonymous=true", "takes no settings"),
         ("{}/*.parquet", "No data files"),
         ("hdfs:///x.parquet", "Add --engine spark"),
         ("catalog://#sales.orders", "Add --engine spark"),

@@ -95,7 +95,13 @@ def _partition_names(keys: dict[str, pa.Array], count: int) -> pa.Array:
 
 def _storage_options(place: Place) -> dict[str, str] | None:
     """The library has a client of its own, which must reach the same store as the engine's."""
-    if place.store is None or place.store.url.scheme != "s3":
+    if place.store is None:
+        return None
+    if place.store.url.scheme != "s3":
+        if place.store.url.options:
+            raise InputError(
+                f"Only in S3 does a Delta table take settings. Leave them out of {place.location}."
+            )
         return None
     from samewise.connectors.lakes.objects import endpoint_of
 

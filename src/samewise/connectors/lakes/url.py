@@ -35,6 +35,8 @@ class StoreUrl:
         options = {}
         if query := _QUERY.search(rest):
             rest, options = rest[: query.start()], dict(parse_qsl(query[1], keep_blank_values=True))
+        if options and scheme not in ("s3", "gs"):
+            raise InputError(f"A {scheme}:// URL takes no settings. Leave out what follows its '?'.")
         for name in options:
             if name not in _OPTIONS:
                 raise no_such("option", name, f"a {scheme}:// URL", _OPTIONS)

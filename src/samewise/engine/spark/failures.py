@@ -27,7 +27,7 @@ _WRAPPING = re.compile(
 
 def translated(error: Exception, spark: str) -> SamewiseError:
     """`spark` names the cluster."""
-    whole = str(error)
+    whole = re.sub(r"(?i)(token=)[^;'\s]*", r"\1***", str(error))  # Spark quotes a URL that it cannot parse.
     if _LOST in whole:
         return TransientError(f"{spark} lost an executor that held rows of this run. Run again.")
     lines = (line for line in _WRAPPING.sub("", whole).splitlines() if line.strip() and line[0] != "\t")
