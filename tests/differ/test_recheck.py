@@ -218,3 +218,12 @@ def test_under_logical_replication_and_a_write_load_only_damage_is_found(busy, c
         "diff", *sides, "--where", "id < 100", "--recheck", 1, "--recheck-delay", "1ms", "--format", "json"
     )
     assert (printed.exit_code, json.loads(printed.stdout)["recheck"]["wrong"]) == (1, 2)
+
+
+def test_findings_are_weighed_against_all_rows_and_not_only_those_read_again(pair):
+    pair.execute("UPDATE a SET n = 7 WHERE id % 10 = 0; UPDATE b SET n = id * id WHERE id % 10 = 0;")
+    plain, rechecked = (pair.diff(explain=True, recheck=times) for times in (0, 1))
+    assert [finding.message for finding in rechecked.findings] == [
+        "All 10 differing rows have n = 7, against 10% of all rows."
+    ]
+    assert rechecked.findings == plain.findings

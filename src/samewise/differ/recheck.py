@@ -35,7 +35,7 @@ class Watch:
         self.stats = stats
         self._options, self._run, self._engine = options, run, run.engine
         self._started = time.monotonic() - stats.seconds
-        self._last, self._rounds = first, 0
+        self._last, self._rounds, self._rows = first, 0, first.suspects.rows
         parts = [
             f"CASE WHEN status = 'added' THEN {right} ELSE {left} END"
             for at, pair in enumerate(first.layout.key)
@@ -95,7 +95,9 @@ class Watch:
             wrong=self._count(wrong),
             unverified=self._count(self._open) - self._count(wrong),
         )
-        return replace(self._last, differences=self._differences(wrong)), recheck
+        # A later look counts only the keys that it read again, and findings are weighed against all rows.
+        suspects = replace(self._last.suspects, rows=self._rows)
+        return replace(self._last, suspects=suspects, differences=self._differences(wrong)), recheck
 
     def concluded(self, summary: DiffSummary) -> DiffSummary:
         """The summary, with a notice. Raises if it would pass although some rows proved nothing."""
