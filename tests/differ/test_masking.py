@@ -125,3 +125,19 @@ def test_a_filter_on_a_masked_field_loses_its_constants(sql, shown):
 )
 def test_a_message_keeps_names_and_places_but_no_value(message, shown):
     assert Mask(("born",), harmless=("born", "2026.csv")).message(message, figures=True) == shown
+
+
+@pytest.mark.parametrize("masking", [["--mask", "ssn"], ["--redact"]])
+@pytest.mark.parametrize(("content", "exit_code"), [("id\n1\n", 1), ("id,n\n1,2\n1,2,3\n", 2)])
+def test_a_folder_named_after_a_masked_value_is_not_shown(cli, tmp_path, masking, content, exit_code):
+    for path, text in {
+        "a/ssn=one": "id,n\n1,2\n",
+        "b/ssn=one": "id,n\n1,2\n",
+        "b/ssn=top secret": content,
+    }.items():
+        (tmp_path / path).mkdir(parents=True)
+        (tmp_path / path / "part.csv").write_text(text)
+    done = cli("diff", "a", "b", *masking)
+    assert done.exit_code == exit_code
+    assert "ssn=***/part.csv" in done.output
+    assert "secret" not in done.output

@@ -18,6 +18,8 @@ _SQL_TOKEN = re.compile(
     re.DOTALL,
 )
 _QUOTED = re.compile(r"""(?<!\w)b?['"`].*['"`]|(?<!\w)['"`].*""", re.DOTALL)
+_FOLDER_KEY = re.compile(r"(?<![^\s/('])(?P<name>[^\s/=(']+)=[^/\n]*(?=/)")
+"""A folder such as `country=DE/` is named after a value."""
 _FIGURE = re.compile(
     r"(?P<place>\b(?:[Ll]ine|[Rr]ow|[Cc]olumn|port|byte) [\d,]+)|(?<![\w-])-?\d[\w.,:/+-]*(?<![.,:])"
 )
@@ -52,6 +54,11 @@ class Mask:
     def knowing(self, harmless: Iterable[str]) -> "Mask":
         return replace(self, harmless=(*self.harmless, *harmless))
 
+    def renamed(self, field_map: Mapping[str, str]) -> "Mask":
+        """A field that is paired with one of another name is masked under both."""
+        others = (name for pair in field_map.items() if self.hides(*pair) for name in pair)
+        return replace(self, names=(*self.names, *others))
+
     def record(self, values: Mapping[str, Any]) -> dict[str, Any]:
         return {name: HIDDEN if self.hides(name) else value for name, value in values.items()}
 
@@ -77,7 +84,10 @@ class Mask:
             kept.append(found[0])
             return f"\0_{len(kept) - 1}\0"
 
-        text = text.replace("\0", "")
+        text = _FOLDER_KEY.sub(
+            lambda folder: f"{folder['name']}={HIDDEN}" if self.hides(folder["name"]) else folder[0],
+            text.replace("\0", ""),
+        )
         if names := "|".join(map(re.escape, sorted(filter(None, self.harmless), key=len, reverse=True))):
             text = re.sub(rf"""(['"`])(?:{names})\1|(?<![\w'"`])(?:{names})(?!\w)""", set_aside, text)
         # From the first quote to the last, since a value may hold quotes of its own.

@@ -19,8 +19,7 @@ def with_fitted_mask(left: Container, right: Container, options: DiffOptions) ->
     for name in mask.names:
         if loose_name(name) not in map(loose_name, fields):
             raise no_such("field", name, f"{left.name} or {right.name} to mask", fields)
-    renamed = [name for pair in options.field_map.items() if mask.hides(*pair) for name in pair]
-    fitted = Mask((*mask.names, *renamed), mask.everything, (*fields, left.name, right.name))
+    fitted = replace(mask.renamed(options.field_map), harmless=(*fields, left.name, right.name))
     return replace(options, mask=fitted)
 
 
