@@ -111,3 +111,21 @@ def test_the_library_writes_a_report_too(csv_folder, tmp_path):
     table = csv_folder("a", t="id,n\n1,1\n") / "t.csv"
     samewise.diff(table, table).write_report(tmp_path / "page.html")
     assert "<h1>Same</h1>" in (tmp_path / "page.html").read_text()
+
+
+@pytest.mark.parametrize("side", ["a", "a/*.csv", "**/t.csv"])
+def test_a_file_of_a_folder_or_a_glob_is_not_overwritten(cli, csv_folder, side):
+    folder = csv_folder("a", t="id,n\n1,1\n")
+    csv_folder("b", u="id,n\n1,2\n")
+    done = cli("diff", side, "b", "--rows", "a/t.csv")
+    assert done.exit_code == 2
+    assert "--rows would overwrite a/t.csv" in done.output
+    assert (folder / "t.csv").read_text() == "id,n\n1,1\n"
+
+
+def test_the_command_hides_the_constants_of_a_filter_that_a_later_one_overrides(cli, csv_folder):
+    csv_folder("a", t="id,ssn\n1,x\n")
+    filters = ["--where=ssn <> 'first'", "--where", "ssn <> 'second'", "--where", "id > 0"]
+    done = cli("diff", "a", "a", *filters, "--mask", "ssn", "--format", "markdown")
+    command = shlex.split(done.stdout.split("```sh\n")[1].split("\n```")[0])
+    assert command[4:9] == ["--where=ssn <> ***", "--where", "ssn <> ***", "--where", "id > 0"]
