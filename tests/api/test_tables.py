@@ -199,3 +199,17 @@ class TestResume:
     def test_a_run_needs_no_journal(self, sides, monkeypatch):
         monkeypatch.setenv("XDG_STATE_HOME", str(sides[0] / "early.csv"))
         assert statuses(diff_tables(*sides)) == {"early": "different", "late": "same"}
+
+
+def test_files_that_are_not_taken_for_tables_are_named(csv_folder):
+    left, right = csv_folder("a", nation=NATION, _audit=NATION), csv_folder("b", nation=NATION)
+    for name in ("orders.avro", "_SUCCESS", ".DS_Store"):
+        (left / name).touch()
+    (notice,) = diff_tables(left, right).notices
+    assert notice.startswith(f"Not compared in {left}: _audit.csv, orders.avro. ")
+    assert diff_tables(f"{left}#nat*", right).notices == []
+
+
+def test_skipping_every_table_is_refused(csv_folder):
+    with pytest.raises(SamewiseError, match="--skip-tables leaves no table"):
+        diff_tables(csv_folder("a", nation=NATION), csv_folder("b", nation=NATION), skip_tables="*")

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,15 +23,16 @@ from samewise.connectors.secrets import without_secrets
 from samewise.differ.export import rows_format
 from samewise.differ.tables.fitting import require_fields
 from samewise.differ.tables.journal import Journal
-from samewise.differ.tables.pairing import TablePair
+from samewise.differ.tables.pairing import TablePair, passed_over
 from samewise.differ.tables.result import TableResult, TablesSummary
-from samewise.differ.tables.sides import both_sides
+from samewise.differ.tables.sides import Tables, both_sides
 from samewise.errors import InputError, no_such
 from samewise.output import check_writable
 from samewise.run import Run
 from samewise.version import VERSION
 
 DEFAULT_JOBS = 4
+_MOST_NAMED = 10
 _FOR_ONE_TABLE = ("fields", "left_query", "right_query", "repair")
 
 
@@ -93,10 +94,12 @@ def diff_tables(
     readings = side_readings(arguments)
     journal = Journal([VERSION, places, names, options, readings, rows and _absolute(rows)])
 
-    with start_run(arguments, options.mask) as run:
+    with start_run(arguments, options.mask.renamed(options.field_map)) as run:
         diffs = TableDiffs(sides, readings, options, rows)
         run.progress("Listing the tables")
         pairs, skipped = _without(diffs.pairs(run), as_names(skip_tables) or ())
+        if skipped and not pairs:
+            raise InputError("--skip-tables leaves no table to compare. Skip fewer.")
         if not pairs:
             raise InputError(f"There is no table to compare in {names[0]} or {names[1]}. Check the names.")
         require_fields(options, diffs.field_names(pairs, run))
@@ -106,6 +109,7 @@ def diff_tables(
         # A table that one side has gained or lost since is looked at again.
         tables = {pair: kept[pair.name] for pair in pairs if pair.name in kept and all(pair)}
         notices = ["There was nothing to resume, so every table was compared."] * (resume and not tables)
+        notices += _unread(sides)
         tables |= _compared([pair for pair in pairs if pair not in tables], diffs, journal, run, jobs)
 
     results = [tables[pair] for pair in pairs]
@@ -135,6 +139,16 @@ def _compared(
     finally:
         pool.shutdown(cancel_futures=True)
     return tables
+
+
+def _unread(sides: Sequence[Tables]) -> Iterator[str]:
+    for side in sides:
+        if names := passed_over(side.location, side.pattern):
+            more = f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
+            yield (
+                f"Not compared in {side.location}: {', '.join(names[:_MOST_NAMED])}{more}. "
+                "A table's name has the suffix of a known format, and no leading _ or dot."
+            )
 
 
 def _without(pairs: list[TablePair], patterns: Sequence[str]) -> tuple[list[TablePair], list[str]]:

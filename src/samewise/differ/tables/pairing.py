@@ -6,6 +6,8 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from samewise.connectors.base import Datastore
+from samewise.connectors.files.listing import LocalStorage
+from samewise.connectors.files.suffixes import is_data, is_marker, may_hold_rows, split_name
 
 
 class TablePair(NamedTuple):
@@ -24,6 +26,24 @@ class TablePair(NamedTuple):
 
 def table_names(datastore: Datastore, pattern: str = "*") -> list[str]:
     return [listed.name for listed in datastore.containers() if _matches(listed.name, pattern)]
+
+
+def passed_over(location: str, pattern: str) -> list[str]:
+    """What a local folder holds that is not taken for a table, although it might have rows."""
+    storage = LocalStorage()
+    if "://" in location or not storage.is_folder(location):
+        return []
+
+    def is_left_out(entry: str, is_folder: bool) -> bool:
+        if is_folder:
+            return entry.startswith("_")
+        return may_hold_rows(entry) if is_marker(entry) else not is_data(entry)
+
+    return sorted(
+        entry
+        for entry, is_folder in storage.children(location).items()
+        if is_left_out(entry, is_folder) and _matches(split_name(entry)[0], pattern)
+    )
 
 
 def pair_tables(left: Sequence[str], right: Sequence[str]) -> list[TablePair]:
