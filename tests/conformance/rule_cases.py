@@ -291,5 +291,6 @@ EMPTY_CASES = [
     case("unique", "id", True),
     case("sum", "price", True, value=0),
     case("distinctCount", "word", True, value=0),
-    case("timeDistributionSize", "day", True, interval_name="Daily", min_size=1),
+    case("timeDistributionSize", "day", False, interval_name="Daily", min_size=1),
+    case("timeDistributionSize", "day", True, interval_name="Daily", max_size=1),
 ]

@@ -173,6 +173,8 @@ def test_a_recheck_keeps_a_difference_that_lasts(nations):
         ("dataDiff", {"numeric_comparator": {"epsilon": -1}, **KEYED}, "greater than or equal to 0"),
         ("dataDiff", {"ref_container_name": "NATION_BAKUP"}, "Did you mean 'NATION_BACKUP'?"),
         ("dataDiff", {**KEYED, "id_field_names": ["KEY"]}, "No field 'KEY' in NATION"),
+        ("isReplicaOf", {"passthrough_field_names": ["N_NATIONNAME"], **KEYED}, "never compared"),
+        ("dataDiff", {"exclude_field_names": ["N_NATIONNAME"], **KEYED}, "in both fields and"),
         ("dataDiff", {"ref_datastore_name": "dta", **KEYED}, "No datastore 'dta'"),
     ],
 )

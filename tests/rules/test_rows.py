@@ -121,6 +121,13 @@ def test_the_cells_of_a_file_are_text_for_one_rule_and_numbers_for_another(data)
     assert summaries == [["amount is '10'"], ["amount is 1.5"], ["day is NULL"], ["name is NULL"]]
 
 
+@pytest.mark.parametrize("sentinel", ["9999-12-31", "infinity"])
+def test_a_time_in_the_far_future_does_not_keep_stale_data_fresh(data, sentinel):
+    data.write("t", f"SELECT unnest(['2020-01-01', '{sentinel}'])::TIMESTAMP AS seen")
+    assert "in the future" in data.check("freshness", "t", ["seen"], max_age="1d").error
+    assert data.check("freshness", "t", ["seen"], filter="seen <= now()", max_age="1d").status == "failed"
+
+
 def test_the_age_of_files_is_that_of_the_newest(data):
     import os
 
@@ -151,6 +158,7 @@ def test_the_age_of_files_is_that_of_the_newest(data):
         ("satisfiesExpression", [], {"expression": "coalesce(id, 1)"}, "must be true or false"),
         ("satisfiesExpression", [], {"expression": "getenv('HOME') = ''"}, "not a function"),
         ("predictedBy", ["id"], {"expression": "(SELECT 1)", "tolerance": 1}, "subqueries"),
+        ("satisfiesExpression", [], {"expression": "id"}, "id is integer, not true or false"),
         ("freshness", [], {"max_age": 5}, "not a duration"),
     ],
 )

@@ -97,15 +97,21 @@ class Expression:
         root = exp.Paren(this=self.build())
         for node in list(root.walk()):
             if isinstance(node, exp.Column):
-                node.meta["field"] = find_field(fields, node.name, place)
+                node.meta["field"] = read = find_field(fields, node.name, place)
+                if read.type.kind not in (Kind.BOOLEAN, Kind.UNTYPED) and self._is_condition(node):
+                    refuse(
+                        self.text,
+                        f"{read.name} is {read.type.kind}, not true or false. Compare it with a value.",
+                    )
             elif vocabulary.is_clock(node):
                 node.replace(constant_node(now.date() if vocabulary.is_calendar(node) else now))
-        alone = root.unnest().meta.get("field")
-        if self.is_filter and alone and alone.type.kind not in (Kind.BOOLEAN, Kind.UNTYPED):
-            refuse(
-                self.text, f"{alone.name} is {alone.type.kind}, not true or false. Compare it with a value."
-            )
         return root
+
+    def _is_condition(self, node: exp.Expr) -> bool:
+        user = node.parent
+        while isinstance(user, exp.Paren):
+            user = user.parent
+        return self.is_filter if user is None else isinstance(user, exp.And | exp.Or | exp.Not)
 
 
 def parse_filter(text: str) -> Expression:

@@ -14,7 +14,7 @@ from samewise.rules.base import FieldCount, Referring
 from samewise.rules.comparators import AllComparators, Comparators
 from samewise.rules.payload import Duration, Name, Names, OptionalFilter, accepted_by, none_as, problem
 from samewise.rules.questions import Differences, Inquiry, ask
-from samewise.rules.subject import Subject
+from samewise.rules.subject import InvalidCheckError, Subject
 from samewise.rules.verdict import Anomaly, Verdict
 from samewise.rules.wording import counted
 
@@ -35,8 +35,17 @@ class Replica(Comparators, Referring):
         for name in self.passthrough_field_names:
             if not match_field(reference.fields, name):
                 target.field(name, "passthrough_field_names")
+        key = tuple(target.field(name, "id_field_names").name for name in self.id_field_names)
+        shown = {match_field(target.fields, name) for name in self.passthrough_field_names}
+        for field in subject.fields:
+            if field in shown and field.name not in key:
+                raise InvalidCheckError(
+                    f"{field.name!r} is in both fields and passthrough_field_names, which are never compared. "
+                    "Take it out of one.",
+                    "properties.passthrough_field_names",
+                )
         options = DiffOptions(
-            key=tuple(target.field(name, "id_field_names").name for name in self.id_field_names),
+            key=key,
             fields=tuple(field.name for field in subject.fields) or None,
             passthrough=tuple(self.passthrough_field_names),
             left_where=(subject.filter.text,) if subject.filter else (),
@@ -51,7 +60,10 @@ class Replica(Comparators, Referring):
     def evaluate(self, subject: Subject) -> Inquiry[Verdict]:
         question = self.question(subject)
         found = yield from ask(question)
-        notices = [*found.notices, *_advice(question, found)]
+        notices = [
+            *(each.replace("--map", "dataDiff's field_map") for each in found.notices),
+            *_advice(question, found),
+        ]
         details = {
             name: getattr(found, name)
             for name in ("key", "fields", "added", "removed", "changed", "changed_by_field")
@@ -113,6 +125,11 @@ class DataDiff(AllComparators, Replica):
         for name in self.field_comparators:
             target.field(name, "field_comparators")
         for name in self.exclude_field_names:
+            if match_field(target.fields, name) in subject.fields:
+                raise InvalidCheckError(
+                    f"{name!r} is in both fields and exclude_field_names. Take it out of one.",
+                    "properties.exclude_field_names",
+                )
             if not match_field(reference.fields, name):
                 target.field(name, "exclude_field_names")
         options = replace(

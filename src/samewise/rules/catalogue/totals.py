@@ -23,6 +23,8 @@ from samewise.rules.verdict import Anomaly, Verdict
 from samewise.rules.wording import counted, listed, plain, share, shown
 
 Comparison = Literal["lt", "lte", "eq", "gte", "gt"]
+_CLOCK_SKEW = timedelta(days=1)
+"""A local time that is read as UTC can be most of a day ahead."""
 _COMPARISONS = {
     "lt": (operator.lt, "less than"),
     "lte": (operator.le, "at most"),
@@ -180,7 +182,8 @@ class AggregationComparison(Referring):
 class TimeDistributionSize(Rule):
     """From the first interval that has a row to the last, each has a number of rows in the range.
 
-    Empty intervals between them count as 0. Intervals are in UTC, and weeks start on Monday.
+    Empty intervals between them count as 0, and having no row at all fails a `min_size`.
+    Intervals are in UTC, and weeks start on Monday.
     """
 
     name = "timeDistributionSize"
@@ -208,7 +211,12 @@ class TimeDistributionSize(Rule):
         groups = yield from ask(Groups(subject.target, subject.filter, [start], [ROWS]))
         sizes = {_comparable(moment): size for moment, size in groups if isinstance(moment, date)}
         if not sizes:
-            return Verdict(notices=[NO_ROWS], records=sum(size for _, size in groups))
+            rows, message = sum(size for _, size in groups), subject.message(f"no {period} had any record")
+            return (
+                Verdict.of_shape(False, message, "Nothing was loaded", rows)
+                if self.min_size
+                else Verdict([], [NO_ROWS], rows)
+            )
         every = {plain(moment): sizes.get(moment, 0) for moment in periods(period, min(sizes), max(sizes))}
         most = max(every.values()) if self.max_size is None else self.max_size
         failing = {moment: size for moment, size in every.items() if not self.min_size <= size <= most}
@@ -228,7 +236,10 @@ class TimeDistributionSize(Rule):
 
 
 class Freshness(Rule):
-    """The field's latest value, or with no field the newest file, is no older than `max_age`."""
+    """The field's latest value, or with no field the newest file, is no older than `max_age`.
+
+    A value more than a day in the future, such as 9999-12-31, would hide stale data for ever, so it is an error.
+    """
 
     name = "freshness"
     takes = FieldCount.AT_MOST_ONE
@@ -242,8 +253,15 @@ class Freshness(Rule):
             self._latest_value(subject) if subject.fields else self._newest_file(subject)
         )
         oldest = subject.now - timedelta(microseconds=parse_duration(self.max_age) // 1000)
+        moment = _comparable(latest) if isinstance(latest, date) else None
+        if moment is not None and moment > subject.now + _CLOCK_SKEW:
+            raise InvalidCheckError(
+                f"The latest time in {subject.target.name} is more than a day in the future, so its age is unknown. "
+                "Leave such rows out with a filter, such as updated_at <= now().",
+                "filter",
+            )
         return Verdict.of_shape(
-            isinstance(latest, date) and _comparable(latest) >= oldest,
+            moment is not None and moment >= oldest,
             subject.message(f"nothing is from the last {self.max_age}"),
             "There is no value" if latest is None else f"The latest is from {plain(latest)}",
             rows,
