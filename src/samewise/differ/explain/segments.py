@@ -141,6 +141,7 @@ def _values(evidence: Evidence, group: _Group) -> Iterator[_Place]:
         ((value, rows),) = Counter(map(_day, read) if is_moment else read).most_common(1)
         if rows < 0.6 * len(sample) or not _is_constant(value, field):
             continue
+        parts: dict[str, Any]
         if value is None:
             words, template, parts = ("have no {}",) * 2, "$field IS NULL", {}
         elif isinstance(value, date):
