@@ -1,5 +1,7 @@
 """Any database, through SQLAlchemy. The other modules here run it too, by the `served` fixture."""
 
+from types import SimpleNamespace
+
 import pytest
 
 import samewise
@@ -54,3 +56,29 @@ def test_it_reads_awkward_values_as_the_native_connector_does(generic):
 def test_a_database_that_cannot_be_served_says_what_to_do(url, message):
     with pytest.raises(InputError, match=message):
         samewise.diff(f"{url}#t", f"{url}#t")
+
+
+def test_a_query_is_not_left_to_a_driver_that_parses_with_loss(postgresql):
+    url = postgresql.url.replace("://", "+psycopg://")
+    query = "SELECT 1 AS id, {}::json AS a, '{}'::jsonb AS b, '{}'::interval AS c, ARRAY[1] AS d"
+    left, right = query.format("'null'", "0.1", "1 mon"), query.format("NULL", f"0.1{'0' * 20}1", "30 days")
+    result = samewise.diff(url, url, left_query=left, right_query=right, key="id")
+    assert result.changed_by_field == {"a": 1, "b": 1, "c": 1}
+    assert "The driver parses d, perhaps with loss. Cast it to text in the query." in result.notices
+
+
+def test_a_type_finer_than_a_microsecond_gets_a_notice():
+    from sqlalchemy.dialects import mssql
+
+    from samewise.connectors.databases.generic.columns import reflected_column
+    from samewise.connectors.databases.generic.quirks import quirks_of
+
+    connection = SimpleNamespace(dialect=mssql.dialect())
+    session = SimpleNamespace(quote=str, quirks=quirks_of("mssql"), connection=connection, notices=[])
+    for name, declared in {
+        "a": mssql.DATETIME2(),
+        "b": mssql.DATETIME2(precision=3),
+        "c": mssql.TIME(),
+    }.items():
+        reflected_column(session, name, declared)
+    assert [notice[0] for notice in session.notices] == ["a", "c"]

@@ -231,3 +231,16 @@ def test_text_that_outgrows_the_packet_limit_as_utf8_is_not_taken_for_null(maria
         f"INSERT INTO a VALUES (1, repeat(_latin1 x'80', {limit * 3 // 8})); INSERT INTO b VALUES (1, NULL)"
     )
     assert samewise.diff(f"{mariadb.url}#a", f"{mariadb.url}#b", strategy="digest", limit=0).changed == 1
+
+
+def test_a_query_loses_no_more_than_a_table(mariadb):
+    store(mariadb, "t", [("int(5) zerofill", "42"), ("varchar(3) CHARSET cp1250", "x'81'")], MYSQL_SESSION)
+
+    def differ(left, right):
+        queries = {"left_query": f"SELECT {left} AS v FROM t WHERE {left} IS NOT NULL", "right_query": right}
+        return not samewise.diff(mariadb.url, mariadb.url, strategy="digest", **queries).equal
+
+    assert differ("v0", "SELECT '00042' AS v")
+    assert not differ("v0", "SELECT 42 AS v")
+    if MySQL.program():
+        assert differ("v1", "SELECT '?' AS v")

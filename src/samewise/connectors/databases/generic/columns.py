@@ -47,21 +47,39 @@ def reflected_column(session: SQLAlchemySession, name: str, declared: sa.types.T
         value = session.quirks.float_in_full.format(quoted)
     elif isinstance(declared, sa.JSON) or declared.__visit_name__ == "INTERVAL":
         # A driver would parse it, and round its numbers or count a month as 30 days.
-        value = session.compiled(sa.cast(sa.column(name), sa.Text))
-    elif field.type.kind is Kind.TIMESTAMP and (getattr(declared, "precision", 0) or 0) > _MICROSECOND_DIGITS:
+        value = _as_text(session, name)
+    elif _is_finer_than_python(session, declared):
         session.notices.append(
-            f"{name} is {field.declared}, of which its driver reads only the microseconds."
+            f"{name} is {field.declared}, of which its driver reads only whole microseconds."
         )
     return Column(field, value, quoted, PADDED if isinstance(declared, sa.CHAR | sa.NCHAR) else "")
 
 
-def sampled_column(session: SQLAlchemySession, name: str, values: Sequence[object]) -> Column:
+def sampled_column(
+    session: SQLAlchemySession, name: str, type_code: object, values: Sequence[object]
+) -> Column:
+    if isinstance(type_code, int) and (kind := session.quirks.parsed.get(type_code)):
+        return Column(Field(name, FieldType(kind), kind.value), _as_text(session, name))
     first = next((value for value in values if value is not None), "")
-    held = next((held for kind, held in _SAMPLED.items() if isinstance(first, kind)), FieldType(Kind.TEXT))
+    held = next((held for known, held in _SAMPLED.items() if isinstance(first, known)), FieldType(Kind.TEXT))
     if isinstance(first, datetime) and first.tzinfo:
         held = FieldType(Kind.TIMESTAMP, zoned=True, spelled=True)
+    if isinstance(first, dict | list | timedelta):
+        session.notices.append(f"The driver parses {name}, perhaps with loss. Cast it to text in the query.")
     template = session.quirks.float_in_full if held.kind is Kind.FLOAT else "{}"
     return Column(Field(name, held, held.kind.value), template.format(session.quote(name)))
+
+
+def _as_text(session: SQLAlchemySession, name: str) -> str:
+    return session.compiled(sa.cast(sa.column(name), sa.Text))
+
+
+def _is_finer_than_python(session: SQLAlchemySession, declared: sa.types.TypeEngine[Any]) -> bool:
+    if not isinstance(declared, sa.DateTime | sa.Time):
+        return False
+    if (digits := getattr(declared, "precision", None)) is None:
+        return declared.__visit_name__ in session.quirks.finer_than_python
+    return bool(digits > _MICROSECOND_DIGITS)
 
 
 def _reflected_type(session: SQLAlchemySession, declared: sa.types.TypeEngine[Any]) -> FieldType:

@@ -58,10 +58,7 @@ class SQLAlchemyDatastore(Datastore):
     def query(self, sql: str) -> Container:
         with SQLAlchemySession(self.run, self._url).closing_on_error() as session:
             source = as_subquery(sql)
-            names, rows = session.sample(source, _SAMPLED_ROWS)
-            columns = [
-                sampled_column(session, name, [row[at] for row in rows]) for at, name in enumerate(names)
-            ]
+            columns = [sampled_column(session, *each) for each in session.sample(source, _SAMPLED_ROWS)]
             return SQLAlchemyTable(session, f"a query of {self._url}", source, columns)
 
 

@@ -1,6 +1,9 @@
-"""What SQLAlchemy does not even out, for the dialects that Samewise is tested with."""
+"""What SQLAlchemy does not even out, by dialect."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from samewise.fields import Kind
 
 
 @dataclass(frozen=True)
@@ -12,6 +15,10 @@ class Quirks:
     float_in_full: str = "{}"
     instant: str = ""
     """The name of a type that is an instant, though SQLAlchemy does not say so."""
+    parsed: Mapping[object, Kind] = field(default_factory=dict)
+    """By DB-API type code, the types that a driver parses with loss."""
+    finer_than_python: tuple[str, ...] = ()
+    """The types that may hold less than a microsecond, though SQLAlchemy does not reflect their precision."""
     kill: tuple[str, str] | None = None
     """For a driver that cannot cancel: how to ask for the connection's id, and how another then stops it."""
 
@@ -36,7 +43,10 @@ _QUIRKS = {
             "SET LOCAL row_security = off",
         ),
         single="REAL",
+        parsed={114: Kind.JSON, 3802: Kind.JSON, 1186: Kind.OTHER},  # json, jsonb, interval
     ),
+    "mssql": Quirks(finer_than_python=("DATETIME2", "DATETIMEOFFSET", "TIME")),
+    "oracle": Quirks(finer_than_python=("TIMESTAMP",)),
     "mysql": _MYSQL,
     "mariadb": _MYSQL,
 }

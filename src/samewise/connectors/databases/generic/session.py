@@ -62,12 +62,14 @@ class SQLAlchemySession(Session):
         before, _, after = shape.partition("__rows__")
         return before.replace("__values__", ", ".join(values)).replace("\n", "") + rows + after
 
-    def sample(self, rows: str, limit: int) -> tuple[list[str], Sequence[Sequence[Any]]]:
-        """The names of all columns, and the first rows."""
+    def sample(self, rows: str, limit: int) -> list[tuple[str, object, list[object]]]:
+        """The name, the driver's type code and the first values of each column."""
         statement = self.statement(["*"], rows, limit)
         with self.running(statement):
             result = self._execute(statement)
-            return list(result.keys()), result.fetchall()
+            described = list(zip(result.keys(), self._cursor.description, strict=True))
+            first = result.fetchall()
+        return [(name, about[1], [row[at] for row in first]) for at, (name, about) in enumerate(described)]
 
     @contextlib.contextmanager
     def running(self, statement: str) -> Iterator[None]:

@@ -1,7 +1,7 @@
 """The types of MySQL and MariaDB."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pymysql.constants import FIELD_TYPE, FLAG
@@ -72,9 +72,18 @@ def table_columns(session: MySQLSession, schema: str, table: str, is_view: bool)
 
 
 def query_columns(session: MySQLSession, source: str) -> list[Column]:
-    return [
-        _column(session, _from_protocol(each)) for each in session.describe(f"SELECT * FROM {source} LIMIT 0")
-    ]
+    nothing = f"SELECT * FROM {source} LIMIT 0"
+    described = [_from_protocol(each) for each in session.describe(nothing)]
+    if not session.is_mariadb:  # The protocol tells only the character set of the result, not of the column.
+        asked = ", ".join(f"CHARSET(q.{session.quote(each.name)})" for each in described)
+        (charsets,) = session.fetch(f"SELECT {asked} FROM (SELECT 1) one LEFT JOIN ({nothing}) q ON true")
+        described = [
+            each
+            if _ALL_IN_UNICODE.fullmatch(charset) or charset == "binary"
+            else replace(each, charset=charset)
+            for each, charset in zip(described, charsets, strict=True)
+        ]
+    return [_column(session, each) for each in described]
 
 
 def _from_protocol(field: Any) -> _Described:
@@ -82,6 +91,7 @@ def _from_protocol(field: Any) -> _Described:
         field.type_code, "varbinary" if field.charsetnr == _BINARY_CHARSET else "varchar"
     )
     declared = native + " unsigned" * bool(field.flags & FLAG.UNSIGNED and native == "bigint")
+    declared += " zerofill" * bool(field.flags & FLAG.ZEROFILL and native in ("int", "bigint", "decimal"))
     # The width of a computed decimal is only a guess, so it is left open.
     return _Described(
         field.name, native, declared, field.length if native == "bit" else None, field.scale, field.length
