@@ -113,6 +113,41 @@ def test_filters_and_tolerances_see_typed_values(compare):
     assert compare(["1,5"], ["1.6"], tolerance="0.1").equal
 
 
+@pytest.mark.parametrize(
+    ("cells", "where"), [(["01/02/2026"], "v = '2026-02-01'"), (["1.234"], "v > 1000")], ids=str
+)
+def test_a_filter_needs_a_doubt_settled_even_where_both_sides_have_the_same_cells(compare, cells, where):
+    with pytest.raises(SamewiseError, match="field 'v' can be read in two ways"):
+        compare(cells, cells, ";;", where=where)
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "arguments"),
+    [([], ["n/a"], {}), (["n/a"], ["n/a"], {}), ([], ["n/a"], {"fields": "id"}), ([], [], {"as_text": True})],
+    ids=str,
+)
+def test_a_filter_never_orders_dates_by_their_spelling(compare, left, right, arguments):
+    days = ["31/01/2026", "03/04/2026"]
+    with pytest.raises(SamewiseError, match=r"'v' is compared as text.*wrong order"):
+        compare(days + left, days + right, where="v >= '2026-02-01'", **arguments)
+
+
+def test_a_filter_may_pick_cells_by_their_spelling_and_order_those_that_sort_as_text(compare, write):
+    days = ["31/01/2026", "03/04/2026"]
+    assert compare(days, [*days, "n/a"], where="v <> 'n/a'").equal
+    marked = write("marked.csv", "v\n31/01/2026\n03/04/2026\nn/a\n")
+    result = samewise.diff(marked, marked, where="v > '2026-02-01'", reading=Reading(null_string="n/a"))
+    assert result.left.rows == 1
+    for cells in (["2026-01-31", "2026-04-03"], ["20260131", "20260403"], ["a", "b"]):
+        assert compare(cells, cells, where=f"v > '{cells[0]}'", as_text=True).left.rows == 1
+
+
+def test_a_zero_byte_file_takes_the_mapped_names(write):
+    full, blank = write("full.csv", "id,Old\n1,2\n"), write("blank.csv", "")
+    assert samewise.diff(full, blank, field_map={"old": "new"}).removed == 1
+    assert samewise.diff(blank, full, field_map={"new": "old"}).added == 1
+
+
 @pytest.mark.parametrize("strategy", ["digest", "stream"])
 @pytest.mark.parametrize(
     ("usual", "left", "right", "changed"),

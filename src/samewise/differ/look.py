@@ -69,12 +69,10 @@ def _look_at(
 ) -> Look:
     scopes = Scope.of("left", left, options.left_where), Scope.of("right", right, options.right_where)
     read = scopes if narrowing is None else tuple(map(_narrowed, scopes, narrowing))
-    lend_fields(left, right, options.key)
+    lend_fields(left, right, options)
     matching = match_fields(left, right, options)
     _check_key(matching, options)
-    settling = Settling(
-        left, right, [(ours.name, theirs.name) for ours, theirs in matching.compared], options
-    )
+    settling = Settling(scopes, [(ours.name, theirs.name) for ours, theirs in matching.compared], options)
     settling.begin()
     while True:
         matching = match_fields(left, right, options)

@@ -17,8 +17,9 @@ from samewise.connectors.files.meaning import UNKNOWN, Meaning
 from samewise.differ.layout import Layout, column
 from samewise.differ.options import DiffOptions
 from samewise.differ.pairs import SIDES, SideName
+from samewise.differ.scope import Scope
 from samewise.differ.suspects import Suspects
-from samewise.fields import Field, FieldType, Kind
+from samewise.fields import Field, FieldType, Kind, match_field
 
 _MOST_INSPECTED = 1_000_000
 """With more suspects than this, to survey the files costs no more than to inspect the suspects."""
@@ -31,11 +32,14 @@ _VALUE = {
 """For the kinds with many spellings of one value: SQL that is equal wherever the values are."""
 
 
-def lend_fields(left: Container, right: Container, key: Sequence[str] | None = None) -> None:
+def lend_fields(left: Container, right: Container, options: DiffOptions) -> None:
     """A zero-byte file has no header, and so lacks no field: it takes those of the other side."""
-    for own, other in ((left, right), (right, left)):
+    backwards = {theirs: ours for ours, theirs in options.field_map.items()}
+    for own, other, renamed in ((left, right, backwards), (right, left, options.field_map)):
         if (cells := as_cells(own)) and cells.is_blank:
-            cells.lend_fields([field.name for field in other.fields] or key or ["column1"])
+            by_field = {match_field(other.fields, name): new for name, new in renamed.items()}
+            names = [by_field.get(field, field.name) for field in other.fields]
+            cells.lend_fields(list(dict.fromkeys(names or options.key or ["column1"])))
 
 
 @dataclass(frozen=True)
@@ -52,8 +56,10 @@ class _Open:
 
 class Settling:
     def __init__(
-        self, left: Container, right: Container, names: Sequence[tuple[str, str]], options: DiffOptions
+        self, scopes: Sequence[Scope], names: Sequence[tuple[str, str]], options: DiffOptions
     ) -> None:
+        left, right = (scope.container for scope in scopes)
+        self._filters = {scope.side: scope.where for scope in scopes if scope.where is not None}
         self._run, self._options = left.run, options
         self._sides, self._names = (left, right), names
         containers = zip(SIDES, (as_cells(left), as_cells(right)), strict=True)
@@ -76,6 +82,7 @@ class Settling:
             else:
                 unsure.append(field)
         self._adopt([*found, *self._surveyed(unsure)])
+        self._check_filters()
         self._offer_shortcut()
 
     def revised(self, layout: Layout, suspects: Suspects) -> bool:
@@ -92,6 +99,21 @@ class Settling:
         if changed := respelled or before != [cells.fields for cells in self._cells.values()]:
             self._offer_shortcut()
         return changed
+
+    def _check_filters(self) -> None:
+        """A filter that misreads a field would leave rows out, and their differences with them."""
+        for side, where in self._filters.items():
+            from samewise.expressions.ordering import ordered_names
+
+            for name in ordered_names(where) if side in self._cells else ():
+                self._cells[side].check_orderable(name)
+
+    def _is_filtered(self, field: _Open) -> bool:
+        return any(
+            read.name == field.untyped[side]
+            for side, where in self._filters.items()
+            for read in where.fields(self._cells[side].fields, self._cells[side].name)
+        )
 
     def _offer_shortcut(self) -> None:
         options = self._options
@@ -186,7 +208,7 @@ class Settling:
             )
             return {side: replace(meaning, type=replace(meaning.type, printed=printed))}
         left, right = ((self._cells[side], field.untyped[side], own[side]) for side in SIDES)
-        return dict(zip(SIDES, agree(left, right), strict=True))
+        return dict(zip(SIDES, agree(left, right, filtered=self._is_filtered(field)), strict=True))
 
     def _adopt(self, found: Sequence[tuple[_Open, dict[SideName, Meaning]]]) -> None:
         for side, cells in self._cells.items():

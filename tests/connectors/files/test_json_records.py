@@ -54,6 +54,19 @@ def test_values_lose_nothing(write, left, right, equal):
     assert samewise.diff(*sides, key="id").equal is equal
 
 
+@pytest.mark.parametrize("apart", [False, True])
+@pytest.mark.parametrize(
+    ("left", "right", "equal"), [("1.0", "1", False), ("[2]", [2], False), ("1", "1", True), ("a", "a", True)]
+)
+def test_a_string_among_lists_is_still_a_string(write, left, right, equal, apart):
+    def lines(*values):
+        return "".join(json.dumps({"v": value}) + "\n" for value in values)
+
+    write("left/a.jsonl", lines([1]) if apart else "")
+    write("left/b.jsonl", lines(left) if apart else lines(left, [1]))
+    assert samewise.diff("left", write("right.jsonl", lines([1], right))).equal is equal
+
+
 def test_a_key_or_a_type_that_first_appears_late_is_read(write, read):
     many = "".join(f'{{"id": {number}, "v": 1, "pad": "{"x" * 30}"}}\n' for number in range(25_000))
     write("a.jsonl", many + '{"id": -1, "v": "one", "late": true}')

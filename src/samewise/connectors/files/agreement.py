@@ -13,8 +13,11 @@ Claim = tuple[CellsContainer, str, Meaning]
 _NOUNS = {Kind.INTEGER: "a number", Kind.DECIMAL: "a number", Kind.DATE: "a date", Kind.TIMESTAMP: "a date"}
 
 
-def agree(left: Claim, right: Claim) -> tuple[Meaning, Meaning]:
-    """The meanings to adopt. One that keeps its rival could not be settled."""
+def agree(left: Claim, right: Claim, *, filtered: bool = False) -> tuple[Meaning, Meaning]:
+    """The meanings to adopt. One that keeps its rival could not be settled.
+
+    A field that is `filtered` on needs its values, even where its cells would do for the comparison.
+    """
     first, second = left[2].sided_with(right[2]), right[2].sided_with(left[2])
     kinds = {first.type.kind, second.type.kind}
     if UNKNOWN in (first, second):
@@ -22,7 +25,7 @@ def agree(left: Claim, right: Claim) -> tuple[Meaning, Meaning]:
         if known.rival or known.notation in FLAGS:
             return UNKNOWN, UNKNOWN  # Against no values at all, it makes no difference how they are read.
         return replace(first, type=known.type), replace(second, type=known.type)
-    if first.rival and first == second and _same_cells(left, right):
+    if first.rival and first == second and not filtered and _same_cells(left, right):
         left[0].remark(
             f"Compared {left[1]} as written: both sides have the same cells, which can be read two ways."
         )

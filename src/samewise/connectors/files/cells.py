@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from samewise.connectors.base import Container
 from samewise.connectors.files.container import FILE_COLUMN, FileContainer
-from samewise.connectors.files.dates import date_notation
+from samewise.connectors.files.dates import COMPACT, date_notation
 from samewise.connectors.files.grid import Grid
 from samewise.connectors.files.listing import File, FileSet
 from samewise.connectors.files.meaning import TEXT, Context, Meaning
@@ -49,7 +49,7 @@ class CellsContainer(FileContainer):
         if reading.date_format:
             date_notation(reading.date_format)  # Refuses a bad one before any file is read.
         self._typed_by_file = file_format in ("json", "jsonl")
-        self._grids = {file: read(file) for file in file_set.files}
+        self._grids = _with_strings_marked({file: read(file) for file in file_set.files})
         self._meanings: dict[str, Meaning] = {}
         run.engine.embedded.explainers.append(self._explain)
         names = field_names(self._grids)
@@ -161,6 +161,23 @@ class CellsContainer(FileContainer):
         codes = (name for name, meaning in found.items() if meaning.notation in FLAGS and not wanted[name])
         self.adopt(found | dict.fromkeys(codes, TEXT))
 
+    def check_orderable(self, name: str) -> None:
+        """Refuse to let a filter order a field as text, if most of its cells are like 31/01/2026 or 1,5."""
+        name = self.field(name).name
+        self.settle({name: None})
+        if name not in self.survey.columns or self.field(name).type.spelled:
+            return
+        tally = self.survey.glance[name]
+        for kind in (Kind.DATE, Kind.DECIMAL):
+            meaning = self.survey.at_a_glance(name, FieldType(kind))
+            notation = None if meaning.is_plain else meaning.notation
+            if notation and notation is not COMPACT and 2 * tally.count(notation) > tally.filled:
+                raise InputError(
+                    f"In {self.name}, the field {name!r} is compared as text, so the filter would put cells like "
+                    f"{notation.example} in the wrong order. Mend the cells that are written otherwise (or give "
+                    "their mark as --null-string), leave out --as-text, or filter on another field."
+                )
+
     def adopt(self, meanings: Mapping[str, Meaning]) -> None:
         """Read these fields so from now on."""
         for name, meaning in meanings.items():
@@ -197,6 +214,15 @@ class CellsContainer(FileContainer):
                 yield f"In {self.name}, no cell of {name} reads as a date (--date-format)."
         for example, names in written.items():
             yield f"In {self.name}, read {', '.join(names)} as written like {example}."
+
+
+def _with_strings_marked(grids: dict[File, Grid]) -> dict[File, Grid]:
+    """In a field that holds lists or objects, in any file, the string "[1]" must not pass for the list [1]."""
+    nested = {name for grid in grids.values() for name, held in grid.types.items() if held.kind is Kind.JSON}
+    return {
+        file: grid.reread(mixed) if grid.reread and (mixed := grid.with_strings & nested) else grid
+        for file, grid in grids.items()
+    }
 
 
 def as_cells(container: Container) -> CellsContainer | None:

@@ -40,6 +40,10 @@ class Grid:
     """The types that the file itself gives."""
     with_points: frozenset[str] = frozenset()
     """The fields in which a point is known to be the decimal mark."""
+    with_strings: frozenset[str] = frozenset()
+    """The fields that hold JSON strings."""
+    reread: "Callable[[frozenset[str]], Grid] | None" = None
+    """Reads it again, with quotes around each string of these fields that would pass for other JSON."""
     explain: Callable[[], SamewiseError | None] = lambda: None
     """Looks, however slowly, for the row on which DuckDB failed."""
 

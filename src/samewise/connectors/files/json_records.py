@@ -8,6 +8,7 @@ import json
 import operator
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -18,6 +19,7 @@ from samewise.connectors.files import decoding
 from samewise.connectors.files.grid import Grid, NewPath
 from samewise.connectors.files.limits import MAX_NESTING, MAX_ROW_BYTES, check_field_count, row_too_long
 from samewise.connectors.reading import Reading
+from samewise.engine.exact import canonical_json
 from samewise.errors import SourceError
 from samewise.fields import FieldType, Kind
 from samewise.run import Run
@@ -34,8 +36,13 @@ class _Number(str):
     __slots__ = ()
 
 
-def json_grid(path: Path, name: str, reading: Reading, run: Run, new_path: NewPath) -> Grid:
-    """The objects of an array, or objects one after another, as rows. Their keys are the fields."""
+def json_grid(
+    path: Path, name: str, reading: Reading, run: Run, new_path: NewPath, marked: frozenset[str] = frozenset()
+) -> Grid:
+    """The objects of an array, or objects one after another, as rows. Their keys are the fields.
+
+    For `marked`, see `Grid.reread`.
+    """
     encoding = reading.encoding or decoding.evident_encoding(path) or decoding.guess_encoding(path)
     notices = [] if reading.encoding or decoding.is_utf8(encoding) else [decoding.encoding_notice(encoding)]
     parser = _Parser(decoding.decoded(path, encoding, name), name)
@@ -53,7 +60,8 @@ def json_grid(path: Path, name: str, reading: Reading, run: Run, new_path: NewPa
         parts.append(new_path())
         try:
             columns = {
-                f"f{at}": _column(batch, key, types, name) for at, (key, types) in enumerate(seen.items())
+                f"f{at}": _column(batch, key, types, name, key in marked)
+                for at, (key, types) in enumerate(seen.items())
             }
             "".join(seen).encode()
         except UnicodeEncodeError as error:
@@ -65,7 +73,14 @@ def json_grid(path: Path, name: str, reading: Reading, run: Run, new_path: NewPa
         raise SourceError(f"{name} has only objects without keys, so there is no field to read.")
     types = {key: _field_type(found) for key, found in seen.items() if found - {type(None)}}
     return Grid(
-        tuple(map(str, parts)), tuple(seen), "read_parquet", "union_by_name=true", tuple(notices), types=types
+        tuple(map(str, parts)),
+        tuple(seen),
+        "read_parquet",
+        "union_by_name=true",
+        tuple(notices),
+        types=types,
+        with_strings=frozenset(key for key, found in seen.items() if str in found),
+        reread=partial(json_grid, path, name, reading, run, new_path),
     )
 
 
@@ -77,10 +92,14 @@ def _wrapped(batch: list[Record], parser: "_Parser") -> str | None:
     return key if isinstance(value, list) and set(map(type, value)) == {dict} else None
 
 
-def _column(batch: list[Record], key: str, seen: set[type], name: str) -> pa.Array:
+def _column(batch: list[Record], key: str, seen: set[type], name: str, marked: bool) -> pa.Array:
     values = list(map(operator.methodcaller("get", key), batch))
     types = set(map(type, values))
     seen |= types
+    if marked:
+        values = [
+            _dump(value, name) if type(value) is str and canonical_json(value) else value for value in values
+        ]
     if types & {bool, dict, list}:
         values = [
             value if value is None or isinstance(value, str) else _dump(value, name) for value in values
