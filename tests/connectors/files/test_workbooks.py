@@ -137,6 +137,12 @@ def test_a_formula_without_a_result_is_refused(tmp_path, read):
         read(save_xlsx(tmp_path / "a.xlsx", Sheet=[["a", "b"], [1, 2], [3, "=A3+1"]]))
 
 
+def test_a_date_before_1900_is_never_taken_for_midnight(tmp_path, read):
+    book = save_xlsx(tmp_path / "a.xlsx", People=[["id", "born"], [1, time(8)], [2, date(1885, 10, 7)]])
+    with pytest.raises(SamewiseError, match="row 3: a date before 1900"):
+        read(book)
+
+
 def test_a_damaged_workbook_is_refused(save, read):
     book = save(Orders=TABLE)
     book.write_bytes(book.read_bytes()[:300])

@@ -7,7 +7,7 @@ import shutil
 import zipfile
 import zlib
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +34,15 @@ _REWRITES = {
     ),
     b'value-type="error"': (re.compile(rb'(?: office:string-value="")? calcext:value-type="error"'), b""),
 }
-_FAILURES = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
+_FAILURES = (
+    CalamineError,
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    NotImplementedError,
+    RuntimeError,
+    OverflowError,
+)
 
 
 def sheet_grid(path: Path, name: str, sheet: str | None, reading: Reading, new_path: NewPath) -> Grid:
@@ -43,6 +51,7 @@ def sheet_grid(path: Path, name: str, sheet: str | None, reading: Reading, new_p
         with _open(path, name) as workbook:
             chosen = _choose(workbook, name, sheet)
             values = _values(chosen, name)
+        _refuse_negative_times(path, name, chosen.name, values)
     except _FAILURES as error:
         raise _unreadable(name, error) from error
     name = f"{name}#{chosen.name}"
@@ -92,7 +101,22 @@ def _unreadable(name: str, error: Exception) -> SourceError:
     return SourceError(f"{name} cannot be read as a workbook: {error}. Save it again, without a password.")
 
 
-def _open(path: Path, name: str) -> CalamineWorkbook:
+def _refuse_negative_times(path: Path, name: str, sheet: str, values: list[list[Any]]) -> None:
+    """Calamine reads every day before 1900 as midnight. Without the styles, it gives the stored number."""
+    if not (any(time in map(type, row) for row in values) and zipfile.is_zipfile(path)):
+        return
+    with _open(path, name, without="xl/styles.xml") as workbook:
+        stored = _values(workbook.get_sheet_by_name(sheet), name)
+    for number, rows in enumerate(zip(values, stored, strict=True), start=1):
+        for shown, serial in zip(*rows, strict=True):
+            if isinstance(shown, time) and isinstance(serial, int | float) and serial < 0:
+                raise SourceError(
+                    f"{name}#{sheet}, row {number}: a date before 1900, or a negative time, cannot be read from "
+                    "this format. Store it as text, or save the sheet as CSV or ods."
+                )
+
+
+def _open(path: Path, name: str, without: str = "") -> CalamineWorkbook:
     content = io.BytesIO()
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as original, zipfile.ZipFile(content, "w") as rewritten:
@@ -101,7 +125,7 @@ def _open(path: Path, name: str) -> CalamineWorkbook:
                     f"{name} unpacks to more than the limit of {MAX_WORKBOOK_BYTES >> 30} GB. "
                     "Save the sheet as CSV."
                 )
-            for part in original.namelist():
+            for part in (part for part in original.namelist() if part != without):
                 xml = original.read(part)
                 for sign, (pattern, replacement) in _REWRITES.items():
                     xml = pattern.sub(replacement, xml) if sign in xml and part.endswith(".xml") else xml
