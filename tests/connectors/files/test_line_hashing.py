@@ -73,6 +73,8 @@ def test_a_delimiter_in_a_typed_value_cannot_pass_for_the_edge_of_a_cell(write, 
     ("left", "right", "arguments"),
     [
         ('id,v\n1,"a\n,b"\n2,"a\n,c"\n', 'id,v\n1,"a\n,c"\n2,"a\n,b"\n', {}),
+        ('id,v\n1,"a\rb"\n', 'id,v\n1,"a\rc"\n', {}),
+        ('id,v\r\n1,"a\rb"\r\n', 'id,v\r\n1,"a\rc"\r\n', {}),
         ("id,a,b\n1,x,y\n", "id,b,a\n1,x,y\n", {}),
         ("id,a,b\n1,x,y\n", "id,a,b\n1,x,y\n", {"field_map": {"a": "b", "b": "a"}}),
         ("id,v\n1,1.234\n", "id,v\n1,1.234\n", {"right_reading": Reading(decimal_mark=",")}),
