@@ -2,7 +2,7 @@ import csv
 import gc
 import json
 import tempfile
-from datetime import timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 import pandas
 import polars
@@ -110,6 +110,9 @@ def test_a_named_pandas_index_is_data_and_an_unnamed_one_is_not():
     [
         ([1, 2], "is a list"),
         (pandas.DataFrame({"a": [1, "x"]}), "one type"),
+        (pandas.DataFrame({"a": [date(2026, 1, 1), datetime(2026, 1, 1, 8)]}), "do not all fit"),
+        (pandas.DataFrame({"a": [pandas.Timestamp(1)]}, dtype=object), "do not all fit"),
+        (pandas.DataFrame({"a": [time(8, tzinfo=UTC)]}), "do not all fit"),
         (pa.table([[1], [2]], names=["a", "a"]), "two fields named 'a'"),
         (pa.table({"a": pa.array([1], pa.duration("ns"))}), "without loss"),
         (pa.table({}), "no fields"),
@@ -118,6 +121,14 @@ def test_a_named_pandas_index_is_data_and_an_unnamed_one_is_not():
 def test_a_frame_that_cannot_be_read_faithfully_is_refused(side, message):
     with pytest.raises(samewise.SamewiseError, match=message):
         samewise.diff(side, side)
+
+
+@pytest.mark.parametrize(
+    "value", [date(2026, 1, 1), datetime(2026, 1, 1, 8, tzinfo=UTC), time(8), timedelta(1)]
+)
+def test_pandas_objects_that_fit_one_type_are_read(value):
+    frame = pandas.DataFrame({"a": [value, None, pandas.NaT]}, dtype=object)
+    assert samewise.diff(frame, pa.table({"a": [value, None, None]})).equal
 
 
 def test_a_misspelt_argument_is_refused():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 import pyarrow as pa
@@ -90,9 +91,7 @@ def open_frame(frame: Any, name: str, run: Run) -> ArrowContainer:
     library = type(frame).__module__.partition(".")[0]
     try:
         if library == "pandas" and hasattr(frame, "columns"):
-            # A named index is data. An unnamed one is only the order of the rows.
-            named = [level for level in frame.index.names if level is not None and level not in frame.columns]
-            rows = pa.Table.from_pandas(frame.reset_index(named) if named else frame, preserve_index=False)
+            rows = _from_pandas(frame)
         elif library == "polars" and hasattr(frame, "lazy"):
             rows = frame.lazy().collect().to_arrow()
         elif isinstance(frame, pa.Table):
@@ -109,3 +108,17 @@ def open_frame(frame: Any, name: str, run: Run) -> ArrowContainer:
         raise SourceError(
             f"Cannot read the {name} side: {cause}. Give each field one name and one type."
         ) from error
+
+
+def _from_pandas(frame: Any) -> pa.Table:
+    # A named index is data. An unnamed one is only the order of the rows.
+    named = [level for level in frame.index.names if level is not None and level not in frame.columns]
+    frame = frame.reset_index(named) if named else frame
+    rows = pa.Table.from_pandas(frame, preserve_index=False)
+    for (name, series), column in zip(frame.items(), rows.columns, strict=True):
+        # Arrow forces objects into the type of the first, and drops a time of day, a zone or nanoseconds.
+        if series.dtype.name == "object" and pa.types.is_temporal(column.type):
+            given = series.dropna().tolist()
+            if set(map(type, given)) != {date} and given != column.drop_null().to_pylist():
+                raise ValueError(f"the objects in {name!r} do not all fit the type {column.type}")
+    return rows
