@@ -142,6 +142,11 @@ def test_a_filter_may_pick_cells_by_their_spelling_and_order_those_that_sort_as_
         assert compare(cells, cells, where=f"v > '{cells[0]}'", as_text=True).left.rows == 1
 
 
+def test_a_cell_that_a_filter_cannot_read_is_named_with_a_fix(compare):
+    with pytest.raises(SamewiseError, match=r"'n/a' to DOUBLE\. A filter.*--null-string"):
+        compare(["5", "n/a"], ["5", "n/a"], where="v > 1")
+
+
 def test_a_zero_byte_file_takes_the_mapped_names(write):
     full, blank = write("full.csv", "id,Old\n1,2\n"), write("blank.csv", "")
     assert samewise.diff(full, blank, field_map={"old": "new"}).removed == 1

@@ -41,6 +41,7 @@ _EXTENSION_SETTINGS = """
 _SQL_TYPES = {str: "VARCHAR", float: "DOUBLE", bool: "BOOLEAN", bytes: "BLOB"}
 _COPY_FORMATS = {"csv": "FORMAT csv, HEADER", "jsonl": "FORMAT json", "parquet": "FORMAT parquet"}
 _OWN_NAMES = re.compile(r"\bsamewise_\w+")
+_CAST_OF_COLUMN = re.compile(r"(.*) when casting from source column f\d+$", re.DOTALL)
 _BATCH_ROWS = 65_536
 _WIDEST_BITMAP = 1 << 20
 
@@ -237,6 +238,11 @@ class DuckDBEngine(Engine):
             return SourceError(f"Cannot write temporary data: {message} Set TMPDIR to a disk with more room.")
         if isinstance(error, duckdb.BinderException | duckdb.ParserException):
             return InputError(message.split("\n")[0])
+        if isinstance(error, duckdb.ConversionException) and (cast := _CAST_OF_COLUMN.match(message)):
+            return SourceError(  # The column has the engine's name, which no user knows.
+                f"{cast[1]}. A filter or expression needs a type that this value does not have. "
+                "Mend the value or the expression; if it marks NULL in a file, give it as --null-string."
+            )
         return SourceError(message)
 
 

@@ -141,6 +141,8 @@ def test_a_date_before_1900_is_never_taken_for_midnight(tmp_path, read):
     book = save_xlsx(tmp_path / "a.xlsx", People=[["id", "born"], [1, time(8)], [2, date(1885, 10, 7)]])
     with pytest.raises(SamewiseError, match="row 3: a date before 1900"):
         read(book)
+    old = save_xls(tmp_path / "a.xls", People=[["id", "born"], [2, date(1885, 10, 7)]])
+    assert "a date before 1900" in read(old).notices[0]
 
 
 def test_a_damaged_workbook_is_refused(save, read):

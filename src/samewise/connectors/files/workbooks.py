@@ -77,6 +77,8 @@ def sheet_grid(path: Path, name: str, sheet: str | None, reading: Reading, new_p
     notices = header.notices
     if not zipfile.is_zipfile(path) and not all(map(all, kept)):
         notices += ("cannot tell an empty cell from an error such as #N/A in this format; save it as xlsx",)
+    if not zipfile.is_zipfile(path) and any(time() in row for row in values):
+        notices += ("cannot tell the time 00:00:00 from a date before 1900 in this format; save it as CSV",)
     options = CsvScan(Dialect(), width, reading.null_string, "\r\n").options()
     return Grid(
         (str(copy),),
