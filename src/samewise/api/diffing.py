@@ -55,7 +55,9 @@ def diff(left: object, right: object, **arguments: Unpack[DiffArguments]) -> Dif
         )
 
     with ExitStack() as unless_kept:
-        run = unless_kept.enter_context(start_run(arguments, options.mask, (left, right)))
+        run = unless_kept.enter_context(
+            start_run(arguments, options.mask.renamed(options.field_map), (left, right))
+        )
         comparison = run.retrying(attempt) if rereadable else attempt()
         unless_kept.pop_all()
     return DiffResult(**vars(comparison.summary), _differences=comparison.differences)
