@@ -115,6 +115,7 @@ def test_a_named_pandas_index_is_data_and_an_unnamed_one_is_not():
         (pandas.DataFrame({"a": [time(8, tzinfo=UTC)]}), "do not all fit"),
         (pa.table([[1], [2]], names=["a", "a"]), "two fields named 'a'"),
         (pa.table({"a": pa.array([1], pa.duration("ns"))}), "without loss"),
+        (pa.table({"a": pa.array([(1, 1, 1)], pa.month_day_nano_interval())}), "without loss"),
         (pa.table({}), "no fields"),
     ],
 )

@@ -20,7 +20,7 @@ def readable_type(arrow_type: pa.DataType) -> pa.DataType:
     if types.is_decimal(arrow_type):
         fits = 0 <= arrow_type.scale <= arrow_type.precision <= MAX_DIGITS
         return pa.decimal128(arrow_type.precision, arrow_type.scale) if fits else pa.large_string()
-    if types.is_duration(arrow_type) and arrow_type.unit == "ns":
+    if types.is_duration(arrow_type):
         return pa.duration("us")  # DuckDB would cut the nanoseconds off; this cast refuses to.
     if types.is_float16(arrow_type):
         return pa.float32()
@@ -45,6 +45,10 @@ def readable(rows: Any, place: str) -> Any:
     for field, column in zip(rows.schema, rows.columns, strict=True):
         wanted = readable_type(field.type)
         try:
+            if pa.types.is_interval(wanted) and any(
+                span and span.nanoseconds % 1000 for span in column.to_pylist()
+            ):
+                raise pa.ArrowInvalid("an interval has nanoseconds")
             columns.append(column if wanted == field.type else column.cast(wanted))
         except pa.ArrowException as error:
             raise SourceError(

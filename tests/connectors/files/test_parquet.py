@@ -44,6 +44,25 @@ def test_int96_keeps_its_nanoseconds_and_its_far_years(tmp_path):
     assert samewise.diff(written("far.parquet", far), far).equal
 
 
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_duration_keeps_its_unit(tmp_path, nested):
+    def written(count, unit):
+        values, kind = ([[count]], pa.list_(pa.duration(unit))) if nested else ([count], pa.duration(unit))
+        pq.write_table(
+            pa.table({"id": [1], "v": pa.array(values, kind)}), tmp_path / f"{count}{unit}.parquet"
+        )
+        return tmp_path / f"{count}{unit}.parquet"
+
+    assert samewise.diff(written(1, "s"), written(1000, "ms")).equal
+    assert not samewise.diff(written(1, "s"), written(1, "ms")).equal
+
+
+def test_a_part_with_no_bytes_is_named(parquet, tmp_path):
+    whole = parquet("SELECT 1 AS v", "t/a.parquet")
+    (tmp_path / "t/b.parquet").touch()
+    assert "b.parquet" in samewise.diff(tmp_path / "t", whole).notices[0]
+
+
 def test_statistics_that_leave_nan_out_are_not_trusted(tmp_path):
     for name, values in {"nan.parquet": [1.0, float("nan")], "ones.parquet": [1.0, 1.0]}.items():
         pq.write_table(pa.table({"id": [1, 2], "v": values}), tmp_path / name)

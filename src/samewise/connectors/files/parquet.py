@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from samewise.connectors.duckdb_types import typed
+from samewise.connectors.files.arrow_schema import has_durations
 from samewise.connectors.files.container import FILE_COLUMN
 from samewise.connectors.files.listing import File
 from samewise.connectors.files.typed import Alike, TypedFiles
@@ -55,8 +56,10 @@ class ParquetContainer(TypedFiles):
             # Spark's INT96 holds instants in microseconds. Others' may hold nanoseconds, in any year.
             by_spark = f"FROM parquet_kv_metadata({self._list(files)}) WHERE key = 'org.apache.spark.version'"
             spark_clock = engine.value(f"SELECT count(*) {by_spark}") == len(files)
-        if any(node[3] > MAX_DIGITS for node in nodes):
-            source = self._through_arrow(files)  # DuckDB would read these decimals as doubles.
+        if any(node[3] > MAX_DIGITS for node in nodes) or self._hold_durations(files, nodes):
+            source = self._through_arrow(
+                files
+            )  # DuckDB would read those as doubles, and these without a unit.
         else:
             source = (
                 f"read_parquet({self._list(files)}, filename = '{FILE_COLUMN}', hive_partitioning = false, "
@@ -79,6 +82,14 @@ class ParquetContainer(TypedFiles):
                 field_type, held = replace(field_type, zoned=True), "timezone('UTC', CAST({} AS TIMESTAMP))"
             columns[name] = Field(name, field_type, declared), held.replace("{}", engine.sql.name(column))
         return Alike(files, source, columns)
+
+    def _hold_durations(self, files: Sequence[File], nodes: Sequence[tuple[Any, ...]]) -> bool:
+        if not any(node[5] == "BIGINT" for node in nodes):
+            return False
+        schemas = (
+            f"SELECT DISTINCT value FROM parquet_kv_metadata({self._list(files)}) WHERE key = 'ARROW:schema'"
+        )
+        return any(has_durations(schema) for (schema,) in self._footers(schemas))
 
     def _through_arrow(self, files: Sequence[File]) -> str:
         import pyarrow as pa

@@ -42,6 +42,10 @@ class TypedFiles(FileContainer):
         files = [file for file in file_set.files if file.size]
         if not files:
             raise SourceError(f"{name} is empty, so it is not {self.title}. Write it again.")
+        if blank := [file.name for file in file_set.files if not file.size]:
+            self.notices.append(
+                f"In {name}, {len(blank)} of the files, such as {blank[0]}, have no bytes. They count as empty."
+            )
         groups = list(self._by_schema(files))
         names = list(dict.fromkeys(name for group in groups for name in group.columns))
         merged = [self._merged(name, groups) for name in names]
