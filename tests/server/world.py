@@ -47,7 +47,9 @@ class World:
         ids["operation"] = target.scan()["id"]
         [anomaly] = target.anomalies(quality_check=ids["check"])
         ids |= {"anomaly": anomaly["id"], "run": anomaly["run_id"]}
-        admin.post(f"/anomalies/{anomaly['id']}/comments", {"comment": f"It should be {SECRET_VALUE}"})
+        admin.post(
+            f"/anomalies/{anomaly['id']}/comments", {"comment": f"{SECRET_VALUE} is {REFERENCE_VALUE} there"}
+        )
         schedule = {"datastore_id": target.id, "type": "scan", "cron": "@daily", "paused": True}
         made = {
             "schedule": ("/schedules", schedule),

@@ -216,3 +216,12 @@ def test_the_overview_shows_what_fails_now_and_the_trend(site):
         1,
     ]
     assert [sum(day[key] for day in overview["trend"]) for key in ("passed", "failed", "error")] == [1, 1, 0]
+
+
+def test_rows_are_not_taken_for_mended_when_their_check_comes_to_fail_as_a_whole(sqlite_site):
+    store = sqlite_site.files({"T.csv": "id,amount\n1,-1\n2,-1\n3,1\n"})
+    check = store.check("notNegative", "T", fields=["amount"])
+    store.scan()
+    sqlite_site.admin.put(f"/quality-checks/{check['id']}", {"coverage": 0.9})
+    store.scan()
+    assert [each["type"] for each in store.anomalies()] == ["record", "record", "shape"]

@@ -181,3 +181,4 @@ def test_a_scan_can_be_narrowed_to_containers_by_name_or_tag(site):
         assert [
             run["container"]["name"] for run in site.admin.items(f"/operations/{operation['id']}/runs")
         ] == [scanned]
+    assert store.scan(container_tags=["clod"])["result"] == "failure", "Checking nothing is no success."

@@ -93,7 +93,9 @@ def test_a_scan_that_the_kernel_kills_for_its_memory_fails_alone(site, gated):
     )
     os.kill(job, signal.SIGKILL)
     ended = site.finished(operation)
-    assert (ended["result"], "lack of memory" in ended["message"]) == ("failure", True)
+    assert (ended["result"], ended["message"]) == ("failure", "1 of 3 checks could not run.")
+    assert [each["last_result"] for each in scan.store.checks()] == ["failed", "error", "failed"]
+    assert "lack of memory" in site.admin.items(f"/operations/{operation}/runs")[0]["error"]
     scan.gate.close()
     assert scan.store.scan()["result"] == "success"
 

@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import StringConstraints
 
 from samewise.server.permissions import Permission
+from samewise.server.services.anomalies import may_see_records
 from samewise.server.services.caller import Caller, changes
 from samewise.server.services.paging import Page, Paging, page_of
 from samewise.server.services.shapes import Payload, View
@@ -27,11 +28,11 @@ class NewComment(Payload):
 
 
 def history(caller: Caller, anomaly_id: int, paging: Paging) -> Page[EventView]:
-    """The oldest first. Comments tend to quote rows, so Reporters get only the changes of status."""
+    """The oldest first. Comments tend to quote rows, so others' are shown only with the source records."""
     anomaly = caller.find(Anomaly, anomaly_id)
     where = [AnomalyEvent.anomaly_id == anomaly.id]
-    if not caller.may(Permission.VIEWER, anomaly.datastore_id):
-        where.append(AnomalyEvent.comment.is_(None))
+    if not may_see_records(caller, anomaly):
+        where.append(AnomalyEvent.comment.is_(None) | (AnomalyEvent.user == caller.name))
     order = [AnomalyEvent.id]
     return page_of(caller.session, AnomalyEvent, where, paging, order=order, view=EventView.model_validate)
 

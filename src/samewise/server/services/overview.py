@@ -11,7 +11,7 @@ from samewise.server.store.anomalies import OPEN, Anomaly
 from samewise.server.store.catalog import Datastore
 from samewise.server.store.checks import Check, CheckStatus
 from samewise.server.store.columns import now
-from samewise.server.store.operations import CheckRun, Operation
+from samewise.server.store.operations import CheckRun, Operation, State
 
 TREND_DAYS = 30
 
@@ -57,7 +57,9 @@ def standings(caller: Caller) -> list[Standing]:
     results = Counter({(datastore_id, result): count for datastore_id, result, count in rows})
     open_ones = sa.select(Anomaly.datastore_id, sa.func.count()).where(Anomaly.status.in_(OPEN))
     anomalies = Counter(dict(session.execute(open_ones.group_by(Anomaly.datastore_id)).all()))
-    ended = sa.select(Operation.datastore_id, sa.func.max(Operation.end_time)).filter_by(type="scan")
+    ended = sa.select(Operation.datastore_id, sa.func.max(Operation.end_time)).where(
+        Operation.type == "scan", Operation.state != State.ABORTED
+    )
     scans = dict(session.execute(ended.group_by(Operation.datastore_id)).all())
     found = [
         Standing(

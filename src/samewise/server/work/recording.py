@@ -92,8 +92,9 @@ def _opened_or_resolved(
         _describe(session, anomaly, run, found, Layout.of(result, found))
         if opened:
             yield anomaly
-    # A partition or row that has no anomaly of its own this time may still be failing, inside the roll-up.
-    if resolving and not any(found.rollup for found in result.anomalies):
+    # A partition or row that has no anomaly of its own this time may still be failing, inside the roll-up
+    # or the one anomaly of the whole container.
+    if resolving and not any(found.rollup or not found.identity for found in result.anomalies):
         for anomaly in known.values():
             anomaly.status = AnomalyStatus.RESOLVED
             yield anomaly

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,6 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from samewise import scanner
+from samewise.errors import SourceError
 from samewise.server.refusals import InvalidError
 from samewise.server.services import tags
 from samewise.server.services.check_views import CHECK_LOADING
@@ -53,19 +55,46 @@ def scan(attempt: Attempt) -> None:
         rows[container_id] = max(rows[container_id], result.records or 0)
         record(attempt, done.version_id, result)
 
-    runnable: list[tuple[_Due, scanner.Check]] = []
+    pending: list[tuple[_Due, scanner.Check]] = []
     for each in due:
         try:
-            runnable.append((each, Proposal.of(each.check).runnable()))
+            pending.append((each, Proposal.of(each.check).runnable()))
         except InvalidError as error:  # Its rule was uninstalled, or has grown stricter.
-            store(each, scanner.CheckResult(0, each.check.rule, "", "", "error", error=str(error)))
-    if runnable:
-        job = partial(judge, [check for _, check in runnable], server.settings.source_record_limit)
-        results = isolation.follow(job, sources, server.settings, attempt.keep_going, judging=True)
+            store(each, _in_error(each, error))
+    while pending:
+        pending = _judge(attempt, sources, pending, store)
+    _conclude(attempt)
+
+
+def _judge(
+    attempt: Attempt,
+    sources: Sources,
+    pending: list[tuple[_Due, scanner.Check]],
+    store: Callable[[_Due, scanner.CheckResult], None],
+) -> list[tuple[_Due, scanner.Check]]:
+    """Judge them in one process. If it is killed, return the checks of the containers that it never reached.
+
+    No check may be left showing an earlier pass, and one table that is too large must not stop the others.
+    """
+    settings, unjudged = attempt.server.settings, dict(enumerate(pending))
+    job = partial(judge, [check for _, check in pending], settings.source_record_limit)
+    results = isolation.follow(job, sources, settings, attempt.keep_going, judging=True)
+    try:
         with contextlib.closing(results):
             for result in results:
-                store(runnable[result.index][0], result)
-    _conclude(attempt)
+                store(unjudged.pop(result.index)[0], result)
+    except SourceError as error:
+        killed = isinstance(error, isolation.KilledError)
+        first = next((each.check.container_id for each, _ in unjudged.values()), None)
+        for index, (each, _) in list(unjudged.items()):
+            if each.check.container_id == first or not killed:
+                store(unjudged.pop(index)[0], _in_error(each, error))
+        return list(unjudged.values())
+    return []
+
+
+def _in_error(due: _Due, error: Exception) -> scanner.CheckResult:
+    return scanner.CheckResult(0, due.check.rule, "", "", "error", error=str(error))
 
 
 def _due(session: Session, operation: Operation) -> list[_Due]:
@@ -87,8 +116,12 @@ def _due(session: Session, operation: Operation) -> list[_Due]:
 
 def _conclude(attempt: Attempt) -> None:
     """A check that could not run fails the scan: no anomaly from it must not read as "all is well"."""
-    progress = attempt.progress
-    if progress.checks_in_error:
+    progress, options = attempt.progress, attempt.operation.options
+    if not progress.total_checks and (options["container_names"] or options["container_tags"]):
+        attempt.end(
+            State.FAILURE, "No Active check is on the containers asked for. Check their names and tags."
+        )
+    elif progress.checks_in_error:
         attempt.end(
             State.FAILURE, f"{progress.checks_in_error} of {progress.total_checks} checks could not run."
         )
