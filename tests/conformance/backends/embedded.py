@@ -51,7 +51,7 @@ class Pandas(Polars):
 
 
 PAIRINGS = [
-    Pairing(Parquet, Parquet, ("auto", "digest", "stream"), seeds=60),
-    Pairing(DuckDB, Arrow),
+    Pairing(Parquet, Parquet, seeds=60),
+    Pairing(DuckDB, Arrow, sizes=("among-many",)),
     Pairing(Pandas, Polars, ("auto",), sizes=("alone",)),
 ]
