@@ -156,6 +156,19 @@ def test_explain_puts_the_causes_on_the_anomaly(data):
     assert [(finding["field"], finding["rows"]) for finding in anomaly.to_dict()["findings"]] == [("v", 20)]
 
 
+@pytest.mark.parametrize(("hiding", "shown"), [({}, True), ({"mask": "c"}, False), ({"redact": True}, False)])
+def test_a_masked_value_does_not_show_through_the_findings(data, hiding, shown):
+    rows = (
+        "SELECT range AS id, if(range < 100, 'SECRETDE', 'other' || range % 7) AS c, {} AS v FROM range(1000)"
+    )
+    data.write("a", rows.format("range"))
+    data.write("b", rows.format("if(range < 100, range * range + 1, range)"))
+    properties = {"ref_container_name": "b", "id_field_names": ["id"], "explain": True}
+    [result] = data.scan({"rule": "dataDiff", "container": "a", "properties": properties}, **hiding)
+    assert result.anomalies[0].findings
+    assert ("SECRETDE" in repr(result)) is shown
+
+
 def test_a_recheck_keeps_a_difference_that_lasts(nations):
     result = nations.check("dataDiff", "NATION", BOTH, recheck=1, recheck_delay="1ms", **KEYED)
     assert (result.status, result.diff.recheck.rounds) == ("failed", 1)

@@ -7,6 +7,7 @@ from typing import Any
 
 from samewise.differ.mask import HIDDEN, Mask
 from samewise.differ.masking import masked_summary
+from samewise.differ.summary import DiffSummary
 from samewise.errors import CancelledError, SamewiseError, no_such
 from samewise.fields import loose_name
 from samewise.rules import Anomaly
@@ -65,7 +66,10 @@ class Screen:
             check=self.check.model_copy(update={"filter": where and mask.sql(where)}),
             error=error and (_WITHHELD if self.is_valid else error),
             notices=[mask.message(notice) for notice in result.notices],
-            anomalies=[self._anomaly(anomaly, is_diff=diff is not None) for anomaly in result.anomalies],
+            anomalies=[
+                _with_findings_of(diff, self._anomaly(each, is_diff=diff is not None))
+                for each in result.anomalies
+            ],
             details=self._details(result.details),
             diff=diff,
         )
@@ -109,6 +113,14 @@ class Screen:
             hidden = {"name": HIDDEN} if self._reads_masked() else {}
             kept["partitions"] = [part | hidden for part in details["partitions"]]
         return kept
+
+
+def _with_findings_of(diff: DiffSummary | None, anomaly: Anomaly) -> Anomaly:
+    """The anomaly has its own copy of the findings, made before they were masked."""
+    if diff is None or not anomaly.findings:
+        return anomaly
+    told = zip(anomaly.findings, diff.findings or (), strict=True)
+    return replace(anomaly, findings=[own | {"message": masked.for_check().message} for own, masked in told])
 
 
 def require_masked_fields(mask: Mask, screens: Sequence[Screen]) -> None:
