@@ -94,10 +94,10 @@ def test_it_stays_usable_with_200_fields_and_10000_rows(site, visit):
     folder = site.new_folder({})
     folder.mkdir(parents=True)
     fields = ", ".join(f"{n} AS f{n}" for n in range(199))
-    for name, last in (("NATION", 0), ("BACKUP", 1)):
-        duckdb.sql(f"SELECT range AS id, {fields}, {last} AS f199 FROM range(10050)").to_parquet(
-            str(folder / f"{name}.parquet")
-        )
+    with duckdb.connect() as writer:
+        for name, last in (("NATION", 0), ("BACKUP", 1)):
+            rows = writer.sql(f"SELECT range AS id, {fields}, {last} AS f199 FROM range(10050)")
+            rows.to_parquet(str(folder / f"{name}.parquet"))
     store = Datastore(site, {"type": "file", "uri": folder.as_uri()})
     store.diff()
     page = visit(only_anomaly(store))
