@@ -25,6 +25,7 @@ NAMES = [f"Café Müller № {at} " + "x" * _rng.randrange(250, 300) for at in r
 CODES = [f"{_rng.randrange(1, 9999):05}" for _ in range(ROWS)]
 DAYS = [date(2025, 1, 1) + timedelta(days=_rng.randrange(365)) for _ in range(ROWS)]
 MOMENTS = [datetime(*day.timetuple()[:3], 12, 1, 7, _rng.randrange(1, 999_999)) for day in DAYS]
+MIDNIGHTS = [datetime(*day.timetuple()[:3]) for day in DAYS]
 INSTANTS = [moment.replace(tzinfo=UTC) for moment in MOMENTS]
 
 
@@ -52,6 +53,13 @@ CASES = {
         "in summer and 1 hour later in winter, as between",
     ),
     "sydney": (INSTANTS, clock_in("Australia/Sydney"), "offset", "--timezone Australia/Sydney"),
+    "midnights": (MIDNIGHTS, lambda v: v + timedelta(hours=2), "offset", "is 2 hours later on the right"),
+    "midnights in berlin": (
+        [v.replace(tzinfo=UTC) for v in MIDNIGHTS],
+        clock_in("Europe/Berlin"),
+        "offset",
+        "in summer and 1 hour later in winter",
+    ),
     "a day": (DAYS, lambda v: v - timedelta(days=1), "offset", "1 day earlier"),
     "one more": (COUNTS, lambda v: v + 1, "offset", "is 1 more on the right"),
     "a fee": (FLOATS, lambda v: v - 2.5, "offset", "is 2.5 less on the right"),
@@ -70,6 +78,12 @@ CASES = {
         "64-bit float",
     ),
     "seconds": (MOMENTS, lambda v: v.replace(microsecond=0), "rounding", "keeps only whole seconds"),
+    "the same fraction": (
+        [v.replace(microsecond=500_000) for v in MOMENTS],
+        lambda v: v.replace(microsecond=0),
+        "rounding",
+        "keeps only whole seconds",
+    ),
     "dates": (MOMENTS, datetime.date, "rounding", "keeps only whole days"),
     "varchar": (NAMES, lambda v: v[:255], "truncation", "is cut at 255 characters on the right"),
     "bytes": (

@@ -47,6 +47,18 @@ class _Seasons(NamedTuple):
 def time_causes(cells: Cells) -> Iterator[Cause]:
     if not cells.are_times:
         return
+    shifts = [(int(shift), rows) for shift, rows in cells.commonest("shift", f"abs(shift) < {_FAR // 2}")]
+    causes = [_rounding(cells), _offset(cells, shifts)]
+    # Midnights that a zone has moved also look cut to whole days, and the first cause wins a tie.
+    for some in reversed(causes) if shifts and _is_like_a_zone(shifts[0][0]) else causes:
+        yield from some
+
+
+def _is_like_a_zone(shift: int) -> bool:
+    return shift % (_HOUR // 4) == 0 and abs(shift) < _DAY
+
+
+def _rounding(cells: Cells) -> Iterator[Cause]:
     for whole, lossy, side in DIRECTIONS:
         for name, unit in _UNITS.items():
             yield Cause(
@@ -58,7 +70,9 @@ def time_causes(cells: Cells) -> Iterator[Cause]:
                 least=2,
                 share=0.3,
             )
-    shifts = [(int(shift), rows) for shift, rows in cells.commonest("shift", f"abs(shift) < {_FAR // 2}")]
+
+
+def _offset(cells: Cells, shifts: list[tuple[int, int]]) -> Iterator[Cause]:
     if seasonal := _seasonal(cells, shifts):
         yield seasonal
     elif shift := dominant(shifts):
@@ -75,7 +89,7 @@ def _shifted(cells: Cells, shifts: list[int], says: str, zones: list[str]) -> Ca
     test = f"shift IN ({', '.join(map(str, shifts))})"
     zone = next((zone for zone in zones if _is_undone_in(zone, cells, test)), None)
     reach = cells.flag("--time-tolerance", format_duration(max(map(abs, shifts))))
-    like_a_zone = all(shift % (_HOUR // 4) == 0 and abs(shift) < _DAY for shift in shifts)
+    like_a_zone = all(map(_is_like_a_zone, shifts))
     return Cause("offset", test, says, f"--timezone {zone}" if zone else reach, least=2 if like_a_zone else 3)
 
 
