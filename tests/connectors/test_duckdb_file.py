@@ -39,6 +39,11 @@ def test_a_missing_table_is_named(shop, suffix, message):
         samewise.diff(f"{shop}{suffix}", f"{shop}#orders")
 
 
+def test_a_misspelt_schema_is_not_taken_for_an_empty_one(shop, run):
+    with pytest.raises(samewise.SamewiseError, match="Did you mean 'backup'"):
+        open_datastore(f"{shop}#bakup", run).containers()
+
+
 def test_a_confined_datastore_refuses_views_since_they_can_read_any_file(shop, run):
     with pytest.raises(samewise.SamewiseError, match="could read any file"):
         open_datastore(str(shop), run, confined=True).open("shouted")

@@ -64,6 +64,7 @@ def test_passthrough_fields_are_shown_beside_differing_rows():
         ({"key": "id", "tolerance": "id=1"}, "always compared exactly"),
         ({"tolerance": "name=1"}, "not a number"),
         ({"time_tolerance": "id=1s"}, "not a time"),
+        ({"fields": "name", "passthrough": "name"}, "never compared"),
         ({"only": "changed"}, "needs a key"),
         ({"only": "chnaged"}, "Did you mean 'changed'?"),
         ({"exclude": ["id", "name", "note"]}, "No field is left"),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from samewise.connectors.base import Container, Datastore, Listed, find_container
 from samewise.connectors.local import EmbeddedContainer
 from samewise.connectors.reading import Reading
-from samewise.errors import InputError, SamewiseError, SourceError
+from samewise.errors import InputError, SamewiseError, SourceError, no_such
 from samewise.run import Run
 
 if TYPE_CHECKING:
@@ -51,7 +51,11 @@ class DuckDBContainer(EmbeddedContainer):
 class DuckDBDatastore(Datastore):
     def containers(self) -> list[Listed]:
         schema = self.address.schema or "main"
-        return [listed for owner, listed in self._catalogue(self._attach()) if owner == schema]
+        database = self._attach()
+        schemas = f"SELECT schema_name FROM duckdb_schemas() WHERE database_name = '{database}'"
+        if schema not in (known := [name for (name,) in self.run.engine.embedded.fetch(schemas)]):
+            raise no_such("schema", schema, self.address.location, known)
+        return [listed for owner, listed in self._catalogue(database) if owner == schema]
 
     def open(self, name: str, reading: Reading | None = None) -> Container:
         database = self._attach()

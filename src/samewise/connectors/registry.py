@@ -66,7 +66,9 @@ def open_side(
         return datastore.query(query)
     if not name:
         tables = ", ".join(listed.name for listed in datastore.containers()[:12]) or "none"
-        raise InputError(f"The {role} side is a database. Add #TABLE to say which table. It has: {tables}.")
+        raise InputError(
+            f"The {role} side is a database. Add #TABLE to say which table, or #* for all. It has: {tables}."
+        )
     return datastore.open(name, reading)
 
 

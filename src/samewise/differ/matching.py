@@ -59,6 +59,10 @@ def match_fields(left: Container, right: Container, options: DiffOptions) -> Mat
     else:
         find = left.field if options.lacking_field_differs else lambda name: shared(name)[0]
         wanted, only_right = list(dict.fromkeys(map(find, options.fields))), []
+        if shown := [field.name for field in wanted if any(field == match[0] for match in passthrough)]:
+            raise InputError(
+                f"{shown[0]!r} is in both --fields and --passthrough, which is never compared. Keep one."
+            )
     wanted = [field for field in wanted if field not in left_aside]
     values = [(field, partner[field]) for field in wanted if field in partner]
     only_left = [field.name for field in wanted if field not in partner]
