@@ -1,6 +1,7 @@
 """The command line: it parses, calls the library and presents."""
 
 import contextlib
+import gc
 import io
 import os
 import signal
@@ -12,6 +13,7 @@ def main() -> None:
     signal.signal(
         signal.SIGTERM, signal.default_int_handler
     )  # So that it, too, cancels queries and cleans up.
+    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -21,6 +23,7 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(2)
     finally:
+        gc.freeze()  # The last collection would only delay the exit.
         with contextlib.suppress(ValueError):
             try:
                 sys.stdout.flush()

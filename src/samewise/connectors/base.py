@@ -44,6 +44,8 @@ class Container(ABC):
     """The engine scans it where it is, so that `select` moves nothing."""
     slow_to_scan: bool = False
     """Each scan parses text, so that rows needed more than once are better kept."""
+    has_cells: bool = False
+    """Its fields start out UNTYPED, and must be settled before they are compared."""
     bytes_moved: int = 0
     """Received from a server so far."""
 

@@ -14,12 +14,12 @@ from samewise.differ.matching import Matching, match_fields
 from samewise.differ.options import DiffOptions
 from samewise.differ.pairs import SideName
 from samewise.differ.scope import Scope
-from samewise.differ.settling import Settling, lend_fields
 from samewise.differ.suspects import Suspects, find_suspects
 from samewise.errors import InputError, SourceError
 from samewise.run import Run
 
 if TYPE_CHECKING:
+    from samewise.differ.settling import Settling
     from samewise.expressions import Expression
 
 
@@ -69,16 +69,13 @@ def _look_at(
 ) -> Look:
     scopes = Scope.of("left", left, options.left_where), Scope.of("right", right, options.right_where)
     read = scopes if narrowing is None else tuple(map(_narrowed, scopes, narrowing))
-    lend_fields(left, right, options)
-    matching = match_fields(left, right, options)
-    _check_key(matching, options)
-    settling = Settling(scopes, [(ours.name, theirs.name) for ours, theirs in matching.compared], options)
-    settling.begin()
+    settling = _begin_settling(scopes, options) if left.has_cells or right.has_cells else None
     while True:
         matching = match_fields(left, right, options)
+        _check_key(matching, options)
         layout = Layout.of(matching, options, run.engine.sql)
         suspects = find_suspects(run, read, layout, options) if layout.compared else _counted(scopes)
-        if not settling.revised(layout, suspects):
+        if not (settling and settling.revised(layout, suspects)):
             break
 
     differences, copies_differ = Differences(run.engine, layout, None, options.mask), 0
@@ -91,6 +88,18 @@ def _look_at(
         else:
             differences = replace(differences, table=run.engine.keep(judgement.query))
     return Look(scopes, matching, suspects, differences, copies_differ)
+
+
+def _begin_settling(scopes: tuple[Scope, Scope], options: DiffOptions) -> Settling:
+    from samewise.differ.settling import Settling, lend_fields  # It brings in the readers of text files.
+
+    left, right = (scope.container for scope in scopes)
+    lend_fields(left, right, options)
+    matching = match_fields(left, right, options)
+    _check_key(matching, options)
+    settling = Settling(scopes, [(ours.name, theirs.name) for ours, theirs in matching.compared], options)
+    settling.begin()
+    return settling
 
 
 def _check_key(matching: Matching, options: DiffOptions) -> None:

@@ -33,6 +33,7 @@ class CellsContainer(FileContainer):
     """Its fields start out UNTYPED. Once one has a meaning, queries give its cells in the plain spelling."""
 
     slow_to_scan = True
+    has_cells = True
 
     def __init__(
         self,

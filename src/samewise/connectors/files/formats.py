@@ -1,19 +1,23 @@
 """Which reader takes which files."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from samewise.connectors.base import Container
-from samewise.connectors.files.cells import CellsContainer
-from samewise.connectors.files.grid import Grid
 from samewise.connectors.files.listing import File, FileSet
 from samewise.connectors.files.suffixes import FORMATS, format_by_name
 from samewise.connectors.files.unpacking import first_bytes, local_content, scratch_path
 from samewise.connectors.reading import Reading
 from samewise.errors import InputError, SourceError, no_such
 from samewise.run import Run
+
+if TYPE_CHECKING:
+    from samewise.connectors.files.grid import Grid
 
 WORKBOOKS = ("xlsx", "xls", "ods")
 _JSON = ("json", "jsonl")
@@ -43,6 +47,9 @@ def read_files(run: Run, name: str, file_set: FileSet, part: str | None, reading
         from samewise.connectors.files.columnar import ArrowFiles, OrcFiles
 
         return (ArrowFiles if file_format == "arrow" else OrcFiles)(run, name, file_set)
+    from samewise.connectors.files.cells import CellsContainer
+    from samewise.connectors.files.grid import Grid
+
     reader = _grid_reader(run, file_format, part, reading)
 
     def read(file: File) -> Grid:
