@@ -129,7 +129,7 @@ def test_a_pattern_chooses_tables_on_both_sides_and_skipped_ones_are_named(csv_f
     ("part", "options", "complaint"),
     [
         ("#zzz*", {}, "There is no table to compare"),
-        ("#*", {"skip_tables": "*"}, "There is no table to compare"),
+        ("#*", {"skip_tables": "*"}, "leaves no table to compare"),
         ("#*", {"skip_tables": "natoin"}, "Did you mean 'nation'"),
         ("#nation", {}, "names one table"),
         ("#*.*", {}, "Name one schema"),

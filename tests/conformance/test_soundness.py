@@ -9,7 +9,7 @@ from tests.conformance.backend import pairings, parameters
 from tests.conformance.random_diffs import TYPES, dataset, random_column
 
 # Few beside the 65,536 buckets, so that nearly every fault must be caught by its own bucket's digest.
-FAULTS = 4200
+FAULTS = 4400
 
 
 def test_the_faults_number_over_a_hundred_thousand():
