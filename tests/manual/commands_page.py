@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from samewise.cli.app import app
 from tests.contract.surface import commands
 
 PAGE = Path(__file__).parents[2] / "docs/commands.md"
@@ -19,11 +20,12 @@ Results go to standard output, and progress and errors to standard error. There 
 
 
 def commands_page():
-    sections = (
-        f"\n## {words}\n\n```text\n{click.Context(command, info_name=words, terminal_width=110).get_help()}\n```\n"
-        for words, command in commands()
-    )
+    sections = (f"\n## {words}\n\n```text\n{_help(words, command)}\n```\n" for words, command in commands())
     return _INTRODUCTION + "".join(sections)
+
+
+def _help(words, command):
+    return click.Context(command, info_name=words, terminal_width=110, **app.context_settings).get_help()
 
 
 if __name__ == "__main__":
